@@ -1,0 +1,1 @@
+"""The `drone-stack` command."""

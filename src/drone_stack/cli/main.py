@@ -1,0 +1,87 @@
+"""The entry point. A command's module is imported only when it is called, to start fast."""
+
+import importlib
+import sys
+from typing import Any
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from drone_stack.core.errors import DroneStackError
+
+# "bench route" is the function `command` in cli/bench_route.py.
+COMMANDS = {
+    "record": "Fly a route once and record it.",
+    "teach": "Learn a route from recordings.",
+    "fly": "Fly a mission, and leave a bag, a summary and a report.",
+    "locate": "Place each frame of an input on a route.",
+    "steer": "Steering and collision risk for each frame of an input.",
+    "landing-zone": "Find safe ground in each frame of an input.",
+    "train steering": "Train and export a steering model.",
+    "train landing": "Train and export a landing model.",
+    "evaluate steering": "Score a steering model on labelled frames.",
+    "evaluate landing": "Score a landing model on labelled photographs.",
+    "bench route": "Route following in each weather, beside the baselines.",
+    "bench avoid": "Reactive flight through corridors, beside the peers.",
+    "bench landing": "Closed-loop landings, beside the baselines.",
+}
+GROUPS = {
+    "train": "Train and export a model.",
+    "evaluate": "Score a model on labelled data.",
+    "bench": "Measure the published figures.",
+}
+EXTRAS = {
+    "mujoco": "sim",
+    "rclpy": "ros",
+    **dict.fromkeys(["torch", "timm", "litert_torch", "lightning_fabric", "safetensors"], "train"),
+}
+
+
+class LazyGroup(TyperGroup):
+    """Lists its commands from the tables above, and loads only the one that is run."""
+
+    def __init__(self, prefix: str = "", **options: Any) -> None:
+        super().__init__(no_args_is_help=True, rich_markup_mode=None, **options)
+        self.prefix = prefix
+        for path, summary in (COMMANDS | GROUPS).items():
+            name = path.removeprefix(prefix)
+            if path in GROUPS and not prefix:
+                self.add_command(LazyGroup(f"{path} ", name=name, help=summary))
+            elif path.startswith(prefix) and " " not in name:
+                self.add_command(TyperCommand(name, help=summary))
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        path = f"{self.prefix}{name}"
+        if path in COMMANDS:
+            module = path.replace(" ", "_").replace("-", "_")
+            app = typer.Typer(add_completion=False, rich_markup_mode=None)
+            app.command(name)(importlib.import_module(f"drone_stack.cli.{module}").command)
+            command = typer.main.get_command(app)
+        return name, command, rest
+
+
+def explain(error: Exception) -> str | None:
+    """One line for an expected failure; None for a bug, which keeps its traceback."""
+    if isinstance(error, DroneStackError):
+        return " ".join(str(error).split())
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    if isinstance(error, ModuleNotFoundError) and error.name in EXTRAS:
+        extra = EXTRAS[error.name]
+        return f"this needs {error.name}: in the checkout, run pip install '.[{extra}]'"
+    return None
+
+
+def main(args: list[str] | None = None) -> None:
+    try:
+        LazyGroup(help="Fly a drone with a camera and no GPS.").main(args, "drone-stack")
+    except Exception as error:
+        if (line := explain(error)) is None:
+            raise
+        print(f"error: {line}", file=sys.stderr)
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Frames, data, topics, stages, settings and errors."""

@@ -1,0 +1,16 @@
+"""Failures that the user can do something about."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class DroneStackError(Exception):
+    """An expected failure. Its text is one line that names the cause; anything else is a bug."""
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
+    """A message for a misspelt name, with the nearest valid one or else all of them."""
+    choices = sorted(known)
+    nearest = difflib.get_close_matches(name.lower(), choices, n=1)
+    hint = f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(choices)}"
+    return f"unknown {kind} '{name}': {hint}"

@@ -1,0 +1,58 @@
+"""Settings are declared once, beside the code that uses them, with a unit and help text."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pydantic
+import yaml
+
+from drone_stack.core.errors import DroneStackError, unknown_name
+
+MAX_YAML_BYTES = 1_000_000
+
+M = TypeVar("M", bound=pydantic.BaseModel)
+
+
+class Section(pydantic.BaseModel):
+    """A group of settings. An unknown key is an error that suggests the nearest."""
+
+    model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, values: Any) -> Any:
+        if values is None:  # a YAML heading with nothing under it
+            return {}
+        if not isinstance(values, dict):
+            return values
+        lowered = {str(key).lower(): value for key, value in values.items()}
+        for key in lowered.keys() - cls.model_fields.keys():
+            raise ValueError(unknown_name("key", key, cls.model_fields))
+        return lowered
+
+
+def setting(default: Any, unit: str, help: str, **bounds: Any) -> Any:
+    return pydantic.Field(default, description=help, json_schema_extra={"unit": unit}, **bounds)
+
+
+def validated(model: type[M], values: Any, source: object) -> M:
+    """`values` as a `model`, or a one-line error that names `source` and the key at fault."""
+    try:
+        return model.model_validate(values)
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        parts = (str(source), where, first["msg"].removeprefix("Value error, "))
+        raise DroneStackError(": ".join(filter(None, parts))) from error
+
+
+def read_yaml(path: Path) -> Any:
+    if path.stat().st_size > MAX_YAML_BYTES:
+        raise DroneStackError(f"{path} is over {MAX_YAML_BYTES:,} bytes: too large for YAML here")
+    try:
+        values = yaml.safe_load(path.read_bytes())
+    except (yaml.YAMLError, RecursionError) as error:
+        raise DroneStackError(f"{path} is not YAML: {' '.join(str(error).split())}") from error
+    if values is None:
+        raise DroneStackError(f"{path} is empty")
+    return values

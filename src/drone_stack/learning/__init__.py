@@ -1,0 +1,1 @@
+"""Data sets, networks, the trainer and export. Nothing else imports torch."""

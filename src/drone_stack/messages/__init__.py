@@ -1,0 +1,1 @@
+"""Our data to and from standard ROS messages, without rclpy."""

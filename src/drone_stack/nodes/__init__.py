@@ -1,0 +1,1 @@
+"""Stages as rclpy nodes. Nothing else imports ROS."""

@@ -1,0 +1,1 @@
+"""What the cameras tell: place, obstacles and safe ground."""

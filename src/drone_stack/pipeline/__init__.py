@@ -1,0 +1,1 @@
+"""The graph of stages, and running it in one process."""

@@ -1,0 +1,1 @@
+"""Reading bags, videos and image folders; writing bags."""

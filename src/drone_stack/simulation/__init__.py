@@ -1,0 +1,1 @@
+"""Seeded MuJoCo worlds, weather and sensors."""

@@ -1,0 +1,1 @@
+"""The vehicle contract and its implementations."""
