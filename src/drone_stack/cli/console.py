@@ -22,7 +22,9 @@ errors = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
 
 def print_json(row: Mapping[str, Any]) -> None:
     """One line of strict JSON, in which a figure that does not exist is null."""
-    finite = {k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in row.items()}
+    finite = {
+        k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in row.items()
+    }
     print(json.dumps(finite), flush=True)
 
 

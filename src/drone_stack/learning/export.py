@@ -13,6 +13,7 @@ from torch import nn
 
 from drone_stack.core.files import written_whole
 from drone_stack.core.geometry import Array
+from drone_stack.core.quiet import native_chatter_muted
 from drone_stack.perception.model_file import Card, attach_card
 
 # "int8-weights" shrinks the file fourfold, and still computes in float.
@@ -35,6 +36,7 @@ def export(
     with (
         contextlib.redirect_stdout(io.StringIO()),
         contextlib.redirect_stderr(io.StringIO()),
+        native_chatter_muted(),
         warnings.catch_warnings(action="ignore"),
         written_whole(path) as scratch,
     ):

@@ -12,6 +12,7 @@ from ai_edge_litert.interpreter import Interpreter
 from drone_stack.core.camera import resize
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.geometry import Array
+from drone_stack.core.quiet import native_chatter_muted
 from drone_stack.core.settings import MAX_YAML_BYTES, Section, validated
 
 FORMAT_VERSION = 1
@@ -61,8 +62,9 @@ class Model:
         if self.card.task != task:
             raise DroneStackError(f"{path} is a {self.card.task} model, not a {task} model")
         try:
-            self._interpreter = Interpreter(model_path=str(path), num_threads=threads)
-            self._interpreter.allocate_tensors()
+            with native_chatter_muted():
+                self._interpreter = Interpreter(model_path=str(path), num_threads=threads)
+                self._interpreter.allocate_tensors()
             signature = self._interpreter.get_signature_runner()
             (self._input,) = (entry["index"] for entry in signature.get_input_details().values())
             outputs = signature.get_output_details()
@@ -72,6 +74,8 @@ class Model:
 
     def __call__(self, image: Array) -> dict[str, Array]:
         """Each output, without its batch axis, for one RGB frame of any size."""
-        self._interpreter.set_tensor(self._input, prepare(image, self.card)[None].astype(np.float32))
+        self._interpreter.set_tensor(
+            self._input, prepare(image, self.card)[None].astype(np.float32)
+        )
         self._interpreter.invoke()
         return {name: self._interpreter.get_tensor(at)[0] for name, at in self._outputs.items()}
