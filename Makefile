@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable
+
+.PHONY: demo test lint reference
+
+demo: .venv/.flight
+	$(BIN)/drone-stack fly sim --out runs/demo-$(shell date +%Y%m%d-%H%M%S)
+
+# torch crashes if imported after the renderer has started, so its tests get their own processes.
+test: lint
+	$(BIN)/pytest --numprocesses 2 --dist worksteal --ignore test/learning
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile test/learning
+
+lint: .venv/.everything
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/mypy
+
+reference: .venv/.flight
+	$(BIN)/python -m drone_stack.nodes.reference > docs/reference.md
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.flight: pyproject.toml setup.py constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[sim,ros]'
+	@touch $@
+
+.venv/.everything: pyproject.toml setup.py constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[sim,ros,train,test]'
+	@touch $@ .venv/.flight

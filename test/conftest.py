@@ -1,0 +1,29 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=30,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+# Whatever the developer's shell says, tests stay on this machine.
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_DOMAIN_ID"):
+    os.environ.pop(name, None)
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    """The folder of outside data sets; a test that uses it is skipped where there is none."""
+    folder = os.environ.get("DRONE_STACK_TEST_DATA")
+    if not folder:
+        pytest.skip("needs outside data: set DRONE_STACK_TEST_DATA to its folder")
+    return Path(folder)
