@@ -65,3 +65,8 @@ def step_if_due(stage: Stage, now: float, inbox: Inbox) -> list[Message]:
 
 
 TICK_S = 0.1  # the period of stages without a trigger
+
+
+def tick_time(tick: int) -> float:
+    """Rounded, so that it survives the trip through a ROS stamp."""
+    return round(tick * TICK_S, 6)

@@ -1,0 +1,47 @@
+"""The conditions of one simulated flight. Flight code never sees them."""
+
+import zlib
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from drone_stack.core.settings import Section, setting
+
+WorldName = Literal["mountains", "hall", "hall-rectangle", "corridors"]
+WeatherName = Literal["clear", "rain-fog", "snow"]
+GateStyle = Literal["visible", "hidden", "none"]
+
+TEACHING_FLIGHT = 0
+
+
+class Upsets(Section):
+    """What goes wrong on purpose. Times are seconds from the start of the simulation."""
+
+    start_offset_m: tuple[float, float] = setting((0.0, 0.0), "m", "Ahead and left of the pad")
+    start_yaw_rad: float = setting(0.0, "rad", "Turned left of the course")
+    blind_s: tuple[float, float] | None = setting(None, "s", "Front camera covered from, until")
+    push_at_s: float | None = setting(None, "s", "When a push that odometry misses begins")
+    push_m: float = setting(3.0, "m", "How far that push goes, to the left, within a second")
+
+
+class Scenario(Section):
+    world: WorldName = setting("mountains", "", "Which world")
+    seed: int = setting(0, "", "Which layout of that world; 0 is the demo", ge=0)
+    weather: WeatherName = setting("clear", "", "What the cameras look through")
+    wind: float = setting(0.0, "m/s", "Peak wind", ge=0, le=30)
+    walkers: int = setting(0, "", "People walking in the village", ge=0, le=100)
+    length: float = setting(750.0, "m", "Length of the mountain course", ge=15, le=3000)
+    gates: GateStyle = setting("visible", "", "Hidden gates are solid, but cameras miss them")
+    textures: Path | None = setting(None, "", "A folder of photographs to use as surfaces")
+    flight: int = setting(1, "", "Which draw of odometry errors and wind; 0 teaches", ge=0)
+    upsets: Upsets = setting(Upsets(), "", "Disturbances")
+
+    def world_rng(self, purpose: str) -> np.random.Generator:
+        """Randomness that is the same in every flight through this world."""
+        return np.random.default_rng([self.seed, zlib.crc32(purpose.encode())])
+
+    def flight_rng(self, purpose: str) -> np.random.Generator:
+        """Randomness that is drawn anew for each flight."""
+        name = f"{purpose} {self.weather}".encode()
+        return np.random.default_rng([self.seed, zlib.crc32(name), self.flight + 1])
