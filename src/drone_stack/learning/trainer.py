@@ -29,7 +29,8 @@ class Schedule:
     learning_rate: float
     weight_decay: float = 0.0
     checks: int = 10  # how many times to validate, log and save
-    decay: Literal["cosine", "constant", "plateau"] = "cosine"
+    decay: Literal["cosine", "constant", "plateau", "exponential"] = "cosine"
+    exponential_rate: float = 0.9  # what is left of the rate after each tenth of the run
     plateau_checks: int = 2  # checks without a better score before "plateau" lowers the rate
     plateau_factor: float = 0.5
     patience: int | None = None  # checks without a better score before stopping early
@@ -113,6 +114,8 @@ def fit(
 
 
 def _decay(schedule: Schedule, step: int) -> float:
+    if schedule.decay == "exponential":
+        return float(schedule.exponential_rate ** (10 * step / schedule.steps))
     if schedule.decay != "cosine":
         return 1.0
     done = (step + 1) / schedule.steps
