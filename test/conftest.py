@@ -16,7 +16,8 @@ settings.load_profile("quick")
 
 # Whatever the developer's shell says, tests stay on this machine.
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_DOMAIN_ID"):
+os.environ["ROS_DOMAIN_ID"] = "71"  # away from the default, where a developer's own nodes are
+for name in ("DRONE_STACK_NETWORK", "ROS_DISCOVERY_SERVER", "ROS_NAMESPACE", "ROS_STATIC_PEERS"):
     os.environ.pop(name, None)
 
 

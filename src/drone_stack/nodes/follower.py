@@ -1,0 +1,66 @@
+"""A node's process in a lockstep graph: it steps when the conductor says."""
+
+import sys
+from contextlib import closing, suppress
+from multiprocessing.connection import Connection
+
+from std_msgs.msg import Empty
+
+from drone_stack.core.errors import DroneStackError
+from drone_stack.nodes.parameters import show_settings
+from drone_stack.nodes.signals import caught_signals
+from drone_stack.nodes.stage_node import StageNode, ros_node
+from drone_stack.nodes.turns import CLOCK_OWNER, POLL_S, Build, Done, Turn
+
+ROLL_CALL = "_roll_call"  # the underscore hides it from `ros2 topic list`
+DISCOVERY_S = 60.0
+ARRIVAL_S = 4.0  # then a counted message is given up, as when its sender has died
+
+
+def follow(name: str, conductor: Connection, arguments: list[str]) -> None:
+    signals = caught_signals()
+    build: Build = conductor.recv()
+    with ros_node(name, arguments) as node, closing(build.stage()) as stage:
+        show_settings(node, build.settings)
+        driver = StageNode(node, stage, owns_clock=name == CLOCK_OWNER)
+        # Discovery keeps order, so whoever has found a node's last two ports has found them all.
+        node.create_publisher(Empty, ROLL_CALL, 1)
+        node.create_subscription(Empty, ROLL_CALL, lambda _: None, 1)
+        conductor.send(stage.inputs)
+
+        nodes = conductor.recv().nodes
+        roll_call = node.resolve_topic_name(ROLL_CALL)
+        for _ in range(round(DISCOVERY_S / POLL_S)):
+            if min(node.count_publishers(roll_call), node.count_subscribers(roll_call)) >= nodes:
+                break
+            if conductor.poll(POLL_S):
+                return
+        else:
+            raise DroneStackError(f"{name} cannot find the other nodes: is loopback UDP blocked?")
+        conductor.send(nodes)
+
+        while isinstance(turn := conductor.recv(), Turn):
+            driver.receive(0.0)
+            for _ in range(round(ARRIVAL_S / POLL_S) + turn.expected.total()):
+                if driver.has_received(turn.expected):
+                    break
+                driver.receive(POLL_S)
+            for message in turn.delivered:
+                driver.inbox.put(*message)
+            sent = driver.step(turn.now, turn.sent_at)
+            watched = [message for message in sent if message.topic in build.watched]
+            conductor.send(Done(turn.now, [topic for topic, _ in sent], watched, bool(signals)))
+
+
+def main() -> None:
+    name, descriptor, *arguments = sys.argv[1:]
+    conductor = Connection(int(descriptor))
+    with suppress(EOFError, ConnectionError):  # the conductor has gone, and the stage is closed
+        try:
+            follow(name, conductor, arguments)
+        except (DroneStackError, OSError, ModuleNotFoundError) as error:
+            conductor.send(error)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,60 @@
+"""Who can hear a graph: by default only this machine, and never another flight on it."""
+
+import errno
+import logging
+import os
+import socket
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from drone_stack.core.errors import DroneStackError, unknown_name
+from drone_stack.core.files import shipped
+
+DOMAINS = 102  # higher ones would use the kernel's ephemeral ports
+MAX_DOMAIN = 232
+# Each of these would take discovery past the loopback profile.
+WIDENING = ("ROS_DISCOVERY_SERVER", "ROS_STATIC_PEERS", "ROS_LOCALHOST_ONLY")
+
+
+def confined(environment: Mapping[str, str]) -> dict[str, str]:
+    """A node's environment: on loopback, unless DRONE_STACK_NETWORK leaves that to ROS."""
+    network = environment.get("DRONE_STACK_NETWORK") or "loopback"
+    if network == "open":
+        return dict(environment)
+    if network != "loopback":
+        raise DroneStackError(unknown_name("DRONE_STACK_NETWORK", network, ["loopback", "open"]))
+    profile = str(shipped("config", "loopback.xml"))
+    return {name: value for name, value in environment.items() if name not in WIDENING} | {
+        "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
+        "FASTRTPS_DEFAULT_PROFILES_FILE": profile,
+        "FASTDDS_DEFAULT_PROFILES_FILE": profile,  # its name after Jazzy
+        # LOCALHOST would add transports that listen on every interface.
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
+    }
+
+
+@contextmanager
+def own_domain(namespace: str = "") -> Iterator[int]:
+    """ROS_DOMAIN_ID, or the next domain in which no flight on this machine uses `namespace`."""
+    text = os.environ.get("ROS_DOMAIN_ID") or "0"
+    if not text.isdecimal() or int(text) > MAX_DOMAIN:
+        raise DroneStackError(f"ROS_DOMAIN_ID is '{text}': it must be from 0 to {MAX_DOMAIN}")
+    wanted = int(text)
+    # An abstract socket is a lock that all users share, and that ends with its process.
+    with socket.socket(socket.AF_UNIX) as lock:
+        for domain in (wanted, *((wanted + step) % DOMAINS for step in range(1, DOMAINS))):
+            try:
+                lock.bind(f"\0drone_stack/{domain}/{namespace}")
+            except OSError as error:
+                if error.errno != errno.EADDRINUSE:
+                    raise
+                continue
+            if domain != wanted:
+                logging.getLogger(__name__).warning(
+                    "another flight uses ROS domain %d: this one has ROS_DOMAIN_ID=%d",
+                    wanted,
+                    domain,
+                )
+            yield domain
+            return
+    raise DroneStackError("every ROS domain is in use by another flight on this machine")

@@ -1,0 +1,141 @@
+"""The one rclpy node, which gives any stage its topics and services."""
+
+import importlib
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import rclpy
+from rclpy.event_handler import SubscriptionEventCallbacks
+from rclpy.exceptions import InvalidNamespaceException
+from rclpy.experimental import EventsExecutor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+from rosgraph_msgs.msg import Clock
+from std_srvs.srv import Trigger
+
+from drone_stack.core.data import Frame, Request
+from drone_stack.core.errors import DroneStackError
+from drone_stack.core.stage import Inbox, Message, Stage, step_if_due
+from drone_stack.core.topics import Topic
+from drone_stack.messages.codec import decode, encode, message_type
+
+FRAME_DEPTH = 10
+DEPTH = 100
+LOG_PERIOD_S = 5.0
+
+
+@contextmanager
+def ros_node(name: str, arguments: Sequence[str]) -> Iterator[Node]:
+    """A node that leaves signals to its caller, since it must publish until it has landed."""
+    try:
+        rclpy.init(args=[name, *arguments], signal_handler_options=SignalHandlerOptions.NO)
+        node = Node(name, automatically_declare_parameters_from_overrides=True)
+    except (RuntimeError, InvalidNamespaceException) as error:
+        raise DroneStackError(f"{name} cannot start: {error}") from error
+    try:
+        yield node
+    finally:
+        node.destroy_node()
+        rclpy.shutdown()
+
+
+def _message_class(topic: Topic[Any]) -> type:
+    module, _, name = message_type(topic).rpartition("/")
+    return getattr(importlib.import_module(module.replace("/", ".")), name)
+
+
+def _qos(topic: Topic[Any]) -> QoSProfile:
+    if topic.latched:
+        return QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    return QoSProfile(depth=FRAME_DEPTH if topic.kind is Frame else DEPTH)
+
+
+class StageNode:
+    """Collects a stage's inputs in `receive`; runs it and sends its outputs in `step`."""
+
+    def __init__(self, node: Node, stage: Stage, owns_clock: bool = False) -> None:
+        self.inbox = Inbox()
+        self._node, self._stage = node, stage
+        self._arrived: list[tuple[Topic[Any], bytes]] = []
+        self._unmatched: set[Topic[Any]] = set()
+        self._subscriptions, self._publishers, self._clients = {}, {}, {}
+        for topic in stage.inputs:
+            if topic.kind is Request:
+                node.create_service(Trigger, topic.name, partial(self._serve, topic))
+            else:
+                self._subscriptions[topic] = self._subscribe(topic, _qos(topic))
+        for topic in stage.outputs:
+            if topic.kind is Request:
+                self._clients[topic] = node.create_client(Trigger, topic.name)
+            else:
+                kind = _message_class(topic)
+                self._publishers[topic] = node.create_publisher(kind, topic.name, _qos(topic))
+        self._clock = node.create_publisher(Clock, "clock", 1) if owns_clock else None
+        self._executor = EventsExecutor()
+        self._executor.add_node(node)
+
+    def receive(self, timeout_s: float) -> None:
+        """Wait for something to arrive, then take all that is queued, so that lag cannot grow."""
+        for _ in range(DEPTH):  # bounded, so that a flood cannot keep the stage from stepping
+            before = len(self._arrived)
+            self._executor.spin_once(timeout_s)
+            if len(self._arrived) == before:
+                break
+            timeout_s = 0.0
+        while self._unmatched:
+            # Reliable delivers large frames whole, but hears nothing of a best-effort publisher.
+            topic = self._unmatched.pop()
+            self._node.destroy_subscription(self._subscriptions[topic])
+            lenient = QoSProfile(depth=_qos(topic).depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+            self._subscriptions[topic] = self._subscribe(topic, lenient)
+
+    def has_received(self, expected: Counter[Topic[Any]]) -> bool:
+        """Whether so many messages of each topic have come since the last `step`."""
+        return Counter(topic for topic, _ in self._arrived) >= expected
+
+    def step(self, now: float, sent_at: Mapping[Topic[Any], float]) -> list[Message]:
+        """`sent_at` dates messages that have no stamp of their own; the default is `now`."""
+        for topic, raw in self._arrived:
+            stamp = sent_at.get(topic, now)
+            try:
+                datum = Request(stamp) if topic.kind is Request else decode(topic, raw, stamp)
+            except DroneStackError as error:
+                self._warn(f"dropped a message on {topic.name}: {error}")
+            else:
+                self.inbox.put(topic, datum)
+        self._arrived.clear()
+        if self._clock is not None:
+            self._clock.publish(Clock(clock=rclpy.time.Time(nanoseconds=round(now * 1e9)).to_msg()))
+        messages = step_if_due(self._stage, now, self.inbox)
+        for topic, datum in messages:
+            if topic.kind is not Request:
+                self._publishers[topic].publish(encode(topic, datum))
+            elif self._clients[topic].service_is_ready():
+                self._clients[topic].call_async(Trigger.Request())
+            else:
+                self._warn(f"nothing serves {topic.name}")
+        return messages
+
+    def _subscribe(self, topic: Topic[Any], qos: QoSProfile) -> Any:
+        strict = qos.reliability is ReliabilityPolicy.RELIABLE
+        on_mismatch = (lambda _: self._unmatched.add(topic)) if strict else None
+        return self._node.create_subscription(
+            _message_class(topic),
+            topic.name,
+            lambda raw: self._arrived.append((topic, raw)),
+            qos,
+            event_callbacks=SubscriptionEventCallbacks(incompatible_qos=on_mismatch),
+            raw=True,
+        )
+
+    def _serve(self, topic: Topic[Any], _request: Any, response: Any) -> Any:
+        self._arrived.append((topic, b""))
+        response.success, response.message = True, "received"
+        return response
+
+    def _warn(self, text: str) -> None:
+        self._node.get_logger().warning(text, throttle_duration_sec=LOG_PERIOD_S)

@@ -1,0 +1,47 @@
+"""What the conductor and a node tell each other, over a private pipe. Data goes over ROS."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from drone_stack.core.settings import Section
+from drone_stack.core.stage import Message, Stage
+from drone_stack.core.topics import Topic
+
+CLOCK_OWNER = "vehicle"
+POLL_S = 0.05  # waits are counted in polls, so that a suspended machine is not a frozen node
+
+
+@dataclass(frozen=True)
+class Build:
+    """Answered with the stage's inputs, or with the exception that building it raised."""
+
+    stage: Callable[[], Stage]
+    settings: Section
+    watched: frozenset[Topic[Any]]
+
+
+@dataclass(frozen=True)
+class Discover:
+    """Answered once this many nodes have been found."""
+
+    nodes: int
+
+
+@dataclass
+class Turn:
+    """Step at `now`, once the messages that were sent since the last turn have arrived."""
+
+    now: float = 0.0
+    expected: Counter[Topic[Any]] = field(default_factory=Counter)
+    sent_at: dict[Topic[Any], float] = field(default_factory=dict)
+    delivered: list[Message] = field(default_factory=list)  # from the conductor's caller
+
+
+@dataclass(frozen=True)
+class Done:
+    now: float
+    sent: list[Topic[Any]]
+    watched: list[Message]
+    signalled: bool  # someone asked this process to stop

@@ -1,0 +1,63 @@
+"""A user's own ROS programs, each run in a process of its own by `start`."""
+
+import array
+import os
+import subprocess
+import sys
+import time
+
+from drone_stack.nodes.network import confined
+
+
+def start(domain, *command):
+    environment = confined(os.environ) | {"ROS_DOMAIN_ID": str(domain)}
+    return subprocess.Popen(
+        [sys.executable, __file__, *command], env=environment, stdout=subprocess.PIPE, text=True
+    )
+
+
+def call(node, service):
+    import rclpy
+    from std_srvs.srv import Trigger
+
+    client = node.create_client(Trigger, service)
+    assert client.wait_for_service(60)
+    answer = client.call_async(Trigger.Request())
+    rclpy.spin_until_future_complete(node, answer, timeout_sec=60)
+    print(answer.result().success)
+
+
+def film(node, topic, result, reliability, count):
+    """Publish 960 x 720 at 30 Hz; print the index of each frame for which a result comes back."""
+    import rclpy
+    from rclpy.qos import QoSProfile, ReliabilityPolicy
+    from sensor_msgs.msg import Image
+
+    qos = QoSProfile(depth=10, reliability=ReliabilityPolicy[reliability])
+    camera = node.create_publisher(Image, topic, qos)
+    answered = []
+    node.create_subscription(Image, result, lambda m: answered.append(m.header.stamp.sec), 100)
+    image = Image(width=960, height=720, step=960 * 3, encoding="bgr8")
+    image.data = array.array("B", bytes(720 * 960 * 3))
+
+    def send(index, wait_s):
+        image.header.stamp.sec = index
+        camera.publish(image)
+        until = time.monotonic() + wait_s
+        while (left := until - time.monotonic()) > 0:
+            rclpy.spin_once(node, timeout_sec=left)
+
+    for _ in range(120):
+        if not answered:
+            send(0, 0.5)
+    for index in range(1, int(count) + 1):
+        send(index, 1 / 30)
+    send(0, 2.0)
+    print(*filter(None, answered))
+
+
+if __name__ == "__main__":
+    from drone_stack.nodes.stage_node import ros_node
+
+    with ros_node("outsider", ["--ros-args", "--disable-external-lib-logs"]) as outsider:
+        globals()[sys.argv[1]](outsider, *sys.argv[2:])
