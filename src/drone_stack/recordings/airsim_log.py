@@ -1,0 +1,118 @@
+"""AirSim's own recordings: `airsim_rec.txt` beside a folder `images`."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import numpy as np
+
+from drone_stack.core.data import Frame, Imu, Odometry
+from drone_stack.core.errors import DroneStackError, unknown_name
+from drone_stack.core.geometry import GRAVITY, Array, rotation_from_wxyz
+from drone_stack.core.stage import Message
+from drone_stack.core.topics import DOWN_IMAGE, IMU, ODOMETRY, Topic
+from drone_stack.recordings.images import read_image
+from drone_stack.recordings.recording import Arrivals, Recording
+from drone_stack.recordings.tables import number, read_table
+
+NUMBERS = ("timestamp", "pos_x", "pos_y", "pos_z", "q_w", "q_x", "q_y", "q_z")
+IMAGE_NAME = re.compile(r"img_(?P<camera>.*)_(?P<type>\d+)_\d+\.\w+", re.IGNORECASE)
+SCENE = "0"  # the other image types are depth, segmentation and the like
+
+ENU_FROM_NED = np.array([[0.0, 1.0, 0.0], [1.0, 0.0, 0.0], [0.0, 0.0, -1.0]])
+FRD_FROM_BODY = np.diag([1.0, -1.0, -1.0])
+
+Row = dict[str, str]
+
+
+class AirSimLog(Recording):
+    """The logged pose comes as odometry and as the IMU's attitude; rates are its differences."""
+
+    def __init__(self, path: Path, image_topic: str | None, camera: Topic[Frame]) -> None:
+        super().__init__(path, camera)
+        rows = read_table(path, [*NUMBERS, "imagefile"])
+        last_is_cut = len(rows) > 1 and not re.search(r"\.\w{3}$", rows[-1]["imagefile"])
+        if last_is_cut := last_is_cut and bool(rows[-2]["imagefile"] or not rows[-1]["q_z"]):
+            rows.pop()
+        source = self._choose_camera(rows, image_topic)
+        own = next((row for row in rows if source in _images(row)), rows[0]).get("vehiclename")
+        numbered = [(n, row) for n, row in enumerate(rows, 1) if row.get("vehiclename") == own]
+        values = np.array([self._numbers(n, row) for n, row in numbered])
+        milliseconds, order = np.unique(values[:, 0], return_index=True)
+        if len(order) <= len(values) / 2 and len(values) > 2:
+            raise DroneStackError(f"{path}: most time stamps repeat, as if a spreadsheet cut them")
+        self._stamps = milliseconds / 1000
+        self._positions = values[order, 1:4] @ ENU_FROM_NED.T
+        self._attitudes = np.array(
+            [ENU_FROM_NED @ rotation_from_wxyz(q) @ FRD_FROM_BODY for q in values[order, 4:]]
+        )
+        self._files = self._find_files([_images(numbered[i][1]).get(source) for i in order])
+        self.frame_count = sum(file is not None for file in self._files)
+        self.topics = {ODOMETRY, IMU, camera} if self.frame_count else {ODOMETRY, IMU}
+        if last_is_cut:
+            self.note(f"cut short at {self._stamps[-1] - self._stamps[0]:.1f} s")
+
+    def _numbers(self, row_number: int, row: Row) -> list[float]:
+        where = f"{self.path}, row {row_number}"
+        values = [number(row[key], f"{where}, {key}") for key in NUMBERS]
+        if values[0] < 0 or abs(np.linalg.norm(values[4:]) - 1) > 0.1:
+            raise DroneStackError(f"{where}: not a time stamp, a position and a unit quaternion")
+        return values
+
+    def _choose_camera(self, rows: list[Row], asked: str | None) -> str:
+        sources = sorted({source for row in rows for source in _images(row)})
+        if asked is not None:
+            if asked not in sources:
+                raise DroneStackError(f"{self.path}: {unknown_name('camera', asked, sources)}")
+            return asked
+        words = "down|bottom" if self.camera == DOWN_IMAGE else "front"
+        fitting = [source for source in sources if re.search(words, source.lower())] or sources
+        if len(fitting) > 1:
+            raise DroneStackError(
+                f"{self.path} has several cameras: choose {' or '.join(fitting)} with --image-topic"
+            )
+        return fitting[0] if fitting else ""
+
+    def _find_files(self, names: list[str | None]) -> list[Path | None]:
+        folder = self.path.parent / "images"
+        files = [folder / name if name and (folder / name).is_file() else None for name in names]
+        missing = [name for name, file in zip(names, files, strict=True) if name and not file]
+        if missing:
+            self._why_no_camera = f"its images, such as {missing[0]}, are not in {folder}"
+            if any(files):
+                self.note(f"{len(missing)} of its images, such as {missing[0]}, are missing")
+        return files
+
+    def _rate(self, values: Array) -> Array:
+        if len(values) < 2:
+            return np.zeros_like(values)
+        return np.asarray(np.gradient(values, self._stamps - self._stamps[0], axis=0))
+
+    def _read(self, topics: Collection[Topic[Any]]) -> Arrivals:
+        velocities, turning = self._rate(self._positions), self._rate(self._attitudes)
+        forces = self._rate(velocities) + np.array([0.0, 0.0, GRAVITY])
+        for i, stamp in enumerate(self._stamps.tolist()):
+            attitude = self._attitudes[i]
+            if IMU in topics:
+                skew = attitude.T @ turning[i]
+                rates = (skew - skew.T)[[2, 0, 1], [1, 2, 0]] / 2
+                yield stamp, Message(IMU, Imu(stamp, attitude, rates, forces[i] @ attitude))
+            if ODOMETRY in topics:
+                odometry = Odometry(stamp, self._positions[i], attitude, velocities[i] @ attitude)
+                yield stamp, Message(ODOMETRY, odometry)
+            if self.camera in topics and (file := self._files[i]):
+                yield stamp, Message(self.camera, Frame(stamp, read_image(file)))
+
+
+def _images(row: Row) -> dict[str, str]:
+    """File names of a row's pictures, by `<vehicle>_<camera>` or else by their place in it."""
+    images = {}
+    for place, cell in enumerate(filter(None, row["imagefile"].split(";"))):
+        name = PureWindowsPath(cell.strip()).name
+        parts = IMAGE_NAME.fullmatch(name)
+        if parts is None:
+            images[str(place)] = name
+        elif parts["type"] == SCENE:
+            images[parts["camera"]] = name
+    return images

@@ -1,0 +1,1 @@
+"""Rosbags of every kind, whole or cut short."""

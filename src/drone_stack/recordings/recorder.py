@@ -1,0 +1,141 @@
+"""The stage that leaves a rosbag."""
+
+import logging
+import math
+import os
+import shutil
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+from mcap.writer import Writer
+
+from drone_stack.core.data import Frame, Request
+from drone_stack.core.errors import DroneStackError
+from drone_stack.core.stage import Inbox, Message, Stage
+from drone_stack.core.topics import Topic
+from drone_stack.messages import codec
+from drone_stack.messages.outgoing import nanoseconds, typestore
+from drone_stack.recordings.bags.metadata import FORMAT_KEY, FORMAT_VERSION, write_metadata
+
+STORAGE_FILE = "flight_0.mcap"
+FLUSH_PERIOD_S = 0.5
+RESERVE_BYTES = 64_000_000  # left free for the bag's index, the summary and the report
+
+# Keep the last 1, reliably, for late subscribers: in rmw's numbering. Zero times are defaults.
+LATCHED_QOS = {
+    **{"history": 1, "depth": 1, "reliability": 1, "durability": 1, "liveliness": 1},
+    **{key: {"sec": 0, "nsec": 0} for key in ("deadline", "lifespan", "liveliness_lease_duration")},
+    "avoid_ros_namespace_conventions": False,
+}
+
+
+class Recorder(Stage):
+    """Writes `topics` to an MCAP rosbag in `folder`, logged at their arrival.
+
+    A disk that fills or fails ends the recording, never the flight: `failure` then says why.
+    """
+
+    def __init__(self, folder: Path, topics: Sequence[Topic[Any]]) -> None:
+        self.inputs = tuple(topic for topic in dict.fromkeys(topics) if topic.kind is not Request)
+        self.failure: str | None = None
+        self._path = folder / STORAGE_FILE
+        if self._path.exists():
+            raise DroneStackError(f"{folder} already holds a recording")
+        folder.mkdir(parents=True, exist_ok=True)
+        self._file = self._path.open("xb")
+        self._writer = Writer(self._file)
+        self._writer.start(profile="ros2")
+        self._writer.add_metadata("drone_stack", {FORMAT_KEY: str(FORMAT_VERSION)})
+        self._schemas: dict[str, int] = {}
+        self._descriptions = {topic: _describe(topic) for topic in self.inputs}
+        self._channels = {topic: self._register(topic) for topic in self.inputs}
+        self._counts: Counter[Topic[Any]] = Counter()
+        self._first_ns = self._last_ns = 0
+        self._flushed_at = -math.inf
+        self._syncer = ThreadPoolExecutor(1)  # a memory card can take a second to answer
+        self._sync: Future[None] | None = None
+        with suppress(OSError):  # the first flush meets the same fault, and reports it
+            self._write_metadata()
+
+    def step(self, now: float, inbox: Inbox) -> Iterable[Message]:
+        if self._file.closed:
+            return ()
+        arrived = [Message(topic, datum) for topic in self.inputs for datum in inbox.new(topic)]
+        arrived.sort(key=lambda message: (message.datum.stamp, message.topic.kind is Frame))
+        try:
+            for topic, datum in arrived:
+                self._write(topic, datum, nanoseconds(now))
+            if abs(now - self._flushed_at) >= FLUSH_PERIOD_S:
+                self._flushed_at = now
+                self._flush()
+        except OSError as error:
+            self._fail(error)
+            self.close()
+        return ()
+
+    def close(self) -> None:
+        if self._file.closed:
+            return
+        self._syncer.shutdown()
+        try:
+            with self._file:
+                self._writer.finish()
+            self._write_metadata()
+        except OSError as error:
+            self._fail(error)
+
+    def _register(self, topic: Topic[Any]) -> int:
+        description = self._descriptions[topic]
+        msgtype = description["type"]
+        if msgtype not in self._schemas:
+            definition = typestore().generate_msgdef(msgtype, ros_version=2)[0].encode()
+            self._schemas[msgtype] = self._writer.register_schema(msgtype, "ros2msg", definition)
+        metadata = {
+            "offered_qos_profiles": description["offered_qos_profiles"],
+            "topic_type_hash": description["type_description_hash"],
+        }
+        schema = self._schemas[msgtype]
+        return self._writer.register_channel(description["name"], "cdr", schema, metadata)
+
+    def _write(self, topic: Topic[Any], datum: Any, arrival_ns: int) -> None:
+        raw = (codec.encode_compressed if topic.kind is Frame else codec.encode)(topic, datum)
+        self._writer.add_message(self._channels[topic], arrival_ns, raw, nanoseconds(datum.stamp))
+        self._first_ns = min(self._first_ns, arrival_ns) if self._counts else arrival_ns
+        self._last_ns = max(self._last_ns, arrival_ns)
+        self._counts[topic] += 1
+
+    def _flush(self) -> None:
+        self._writer.flush()
+        if shutil.disk_usage(self._path.parent).free < RESERVE_BYTES:
+            raise OSError("the disk is nearly full")
+        if self._sync is None or self._sync.done():
+            self._sync = self._syncer.submit(os.fsync, self._file.fileno())
+
+    def _write_metadata(self) -> None:
+        topics = [(self._descriptions[topic], self._counts[topic]) for topic in self.inputs]
+        write_metadata(self._path, topics, self._first_ns, self._last_ns)
+
+    def _fail(self, error: OSError) -> None:
+        if self.failure is None:
+            elapsed = (self._last_ns - self._first_ns) / 1e9
+            self.failure = f"recording stopped at {elapsed:.1f} s: {error.strerror or error}"
+            logging.getLogger(__name__).warning("%s: %s", self._path.parent, self.failure)
+
+
+def _describe(topic: Topic[Any]) -> dict[str, str]:
+    """rosbag2's description of a topic."""
+    name, msgtype = "/" + topic.name.lstrip("/"), codec.message_type(topic)
+    if topic.kind is Frame:
+        name, msgtype = name + codec.COMPRESSED_SUFFIX, codec.COMPRESSED_IMAGE
+    return {
+        "name": name,
+        "type": msgtype,
+        "serialization_format": "cdr",
+        "offered_qos_profiles": yaml.safe_dump([LATCHED_QOS]) if topic.latched else "",
+        "type_description_hash": typestore().hash_rihs01(msgtype),
+    }
