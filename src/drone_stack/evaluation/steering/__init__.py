@@ -1,0 +1,1 @@
+"""Scores for steering models, on labelled frames and in flight."""

@@ -1,0 +1,108 @@
+"""The training objective. Each term averages over the frames that have its label."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from drone_stack.learning.steering.network import SteeringNetwork
+from drone_stack.learning.steering.recipes import Recipe
+from drone_stack.learning.trainer import Batch
+
+FOCUS = 2.0  # gamma of the focal loss (Lin et al. 2017)
+WEIGHTS = {"yaw_rate": 3.0, "log_room": 4.0}  # beside cross-entropies; the paper has no weights
+
+
+def class_labels(yaw_rate: Tensor, collision: Tensor, turn_rad_s: float) -> dict[str, Tensor]:
+    """Indices into CLASSES, and into (free, blocked); -1 where there is no label."""
+    steering = 1 - (yaw_rate > turn_rad_s).long() + (yaw_rate < -turn_rad_s).long()
+    return {
+        "steering": steering.masked_fill(yaw_rate.isnan(), -1),
+        "collision": collision.nan_to_num(-1).long(),
+    }
+
+
+def balancing_weights(labels: Tensor, classes: int) -> Tensor:
+    """Inverse frequency, with a mean of 1 over the labelled frames."""
+    counts = torch.bincount(labels[labels >= 0], minlength=classes).clamp(min=1)
+    return counts.sum() / (classes * counts)
+
+
+def _logits(outputs: dict[str, Tensor], head: str) -> Tensor:
+    """One collision logit is the two-class softmax with the other held at zero."""
+    return functional.pad(outputs[head], (1, 0)) if head == "collision" else outputs[head]
+
+
+def _mean(values: Tensor) -> Tensor:
+    return values.sum() / max(values.numel(), 1)
+
+
+@dataclass(frozen=True)
+class Objective:
+    recipe: Recipe
+    turn_rad_s: float
+    class_weights: dict[str, Tensor]
+    teacher: SteeringNetwork | None = None
+
+    def __call__(self, network: nn.Module, batch: Batch) -> dict[str, Tensor]:
+        outputs = network(batch["pixels"])
+        terms = self.supervised(outputs, batch)
+        if "mirrors_of" in batch:
+            terms["mirror"] = _mirror_loss(outputs, batch["mirrors_of"])
+        if self.teacher is not None:
+            terms["teacher"] = _distillation_loss(outputs, self.teacher, batch["pixels"])
+        return {"loss": torch.stack(list(terms.values())).sum(), **terms}
+
+    def supervised(self, outputs: dict[str, Tensor], batch: Batch) -> dict[str, Tensor]:
+        terms = {}
+        plain = self.recipe.loss == "plain"
+        classes = class_labels(batch["yaw_rate"], batch["collision"], self.turn_rad_s)
+        for head, labels in classes.items():
+            if head in outputs:
+                logits, labels = _logits(outputs, head)[labels >= 0], labels[labels >= 0]
+                losses = functional.cross_entropy(logits, labels, reduction="none")
+                if self.recipe.loss == "focal":
+                    losses = losses * (1 - torch.exp(-losses)) ** FOCUS
+                if not plain:
+                    losses = losses * self.class_weights[head].to(labels.device)[labels]
+                terms[head] = _mean(losses)
+        for head, weight in WEIGHTS.items():
+            if head in outputs:
+                truth = batch[head].view_as(outputs[head])
+                pair = outputs[head][~truth.isnan()], truth[~truth.isnan()]
+                terms[head] = _mean(
+                    functional.mse_loss(*pair, reduction="none")
+                    if plain
+                    else weight * functional.smooth_l1_loss(*pair, reduction="none", beta=0.1)
+                )
+        return terms
+
+
+def _mirror_loss(outputs: dict[str, Tensor], originals: Tensor) -> Tensor:
+    """The batch ends with the mirror images of `originals`."""
+    total = torch.zeros((), device=originals.device)
+    for head, values in outputs.items():
+        mirrors = values[len(values) - len(originals) :].flip(1)
+        difference = values[originals] - (-mirrors if head == "yaw_rate" else mirrors)
+        total = total + (2.0 if head == "yaw_rate" else 0.05) * _mean(difference.square())
+    return total
+
+
+def _distillation_loss(
+    outputs: dict[str, Tensor], teacher: SteeringNetwork, pixels: Tensor
+) -> Tensor:
+    """The teacher answers for every head and frame, the unlabelled ones too."""
+    size = (teacher.recipe.height, teacher.recipe.width)
+    planes = functional.interpolate(pixels.permute(0, 3, 1, 2), size, mode="bilinear")
+    planes = planes.mean(1, keepdim=True) if teacher.channels == 1 else planes.expand(-1, 3, -1, -1)
+    with torch.no_grad():
+        targets = teacher.to(pixels.device).eval()(planes.permute(0, 2, 3, 1))
+    total = torch.zeros((), device=pixels.device)
+    for head in (head for head in outputs if head in teacher.heads):
+        if head in WEIGHTS:
+            total = total + functional.smooth_l1_loss(outputs[head], targets[head], beta=0.1)
+        else:
+            ours, theirs = (_logits(each, head).log_softmax(1) for each in (outputs, targets))
+            total = total + functional.kl_div(ours, theirs, reduction="batchmean", log_target=True)
+    return total

@@ -1,0 +1,143 @@
+"""A backbone with linear heads for steering, yaw rate, collision and room."""
+
+from typing import Any
+
+import timm
+import torch
+from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+from timm.models import VisionTransformer
+from torch import Tensor, nn
+from torch.utils.flop_counter import FlopCounterMode
+
+from drone_stack.core.errors import DroneStackError, unknown_name
+from drone_stack.learning.steering.dronet import DronetTrunk
+from drone_stack.learning.steering.recipes import DRONET, Recipe
+from drone_stack.perception.steering.clearance import STRIPS
+
+HEAD_SIZES = {"steering": 3, "yaw_rate": 1, "collision": 1, "log_room": STRIPS}
+
+
+def _backbone(recipe: Recipe, channels: int) -> Any:
+    if recipe.backbone == DRONET:
+        return DronetTrunk()
+    if not timm.is_model(recipe.backbone):
+        raise DroneStackError(unknown_name("backbone", recipe.backbone, timm.list_models()))
+    transformer = recipe.backbone.startswith(("vit_", "deit"))
+    size = {"img_size": (recipe.height, recipe.width)} if transformer else {}
+    backbone: Any = timm.create_model(
+        recipe.backbone, recipe.pretrained, num_classes=0, in_chans=channels, **size
+    )
+    if isinstance(backbone, VisionTransformer):
+        backbone.blocks = backbone.blocks[: recipe.blocks]
+        for block in backbone.blocks:
+            block.attn.fused_attn = False  # on a CPU, the fused kernel trains slower
+    return backbone
+
+
+class Located(nn.Module):
+    """Each feature as it is, weighted by how far left it lies, and by how central it is.
+
+    A mean over these still knows where things are, and Grad-CAM at this layer has a closed form.
+    """
+
+    def __init__(self, columns: int) -> None:
+        super().__init__()
+        left = torch.linspace(1, -1, columns)[:, None]
+        self.left, self.central = nn.Buffer(1.5 * left), nn.Buffer(1.5 - 3 * left.abs())
+
+    def forward(self, grid: Tensor) -> Tensor:
+        return torch.cat([grid, grid * self.left, grid * self.central], dim=-1)
+
+
+class SteeringNetwork(nn.Module):
+    """Takes pixels (n, height, width, channels) from 0 to 255."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__()
+        self.recipe = recipe
+        self.channels = 1 if recipe.colour == "grey" else 3
+        self.backbone = _backbone(recipe, self.channels).to(memory_format=torch.channels_last)
+        self.mean = nn.Buffer(255 * torch.tensor(IMAGENET_DEFAULT_MEAN), persistent=False)
+        self.std = nn.Buffer(255 * torch.tensor(IMAGENET_DEFAULT_STD), persistent=False)
+        with torch.no_grad():
+            self.backbone.eval()
+            _, rows, columns, depth = self._features(self.blank())[0].shape
+        self.located = Located(columns)
+        pooled = {"patches": 3 * depth, "class-token": depth, "flatten": rows * columns * depth}
+        self.heads = nn.ModuleDict(
+            {name: nn.Linear(pooled[recipe.pooling], HEAD_SIZES[name]) for name in recipe.heads}
+        )
+        self.room_by_column = recipe.pooling == "patches" and STRIPS % columns == 0
+        if "log_room" in self.heads and self.room_by_column:
+            self.heads["log_room"] = nn.Linear(rows * depth, STRIPS // columns)
+        for weights in self.heads.parameters():
+            nn.init.zeros_(weights)  # random heads would wreck pretrained features
+
+    def blank(self) -> Tensor:
+        return torch.zeros(1, self.recipe.height, self.recipe.width, self.channels)
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        explains = self.recipe.pooling == "patches" and {"steering", "collision"} & {*self.heads}
+        return (*self.heads, "saliency") if explains else tuple(self.heads)
+
+    def _features(self, pixels: Tensor) -> tuple[Tensor, Tensor | None]:
+        """Features (n, rows, columns, depth), and the class token where there is one."""
+        if self.recipe.normalise == "imagenet":
+            pixels = (pixels - self.mean) / self.std
+        else:  # exposure and contrast drop out
+            pixels = pixels - pixels.mean((1, 2, 3), keepdim=True)
+            pixels = pixels * 0.45 * (pixels.square().mean((1, 2, 3), keepdim=True) + 1).rsqrt()
+        features = self.backbone.forward_features(pixels.permute(0, 3, 1, 2))
+        if not isinstance(self.backbone, VisionTransformer):
+            return features.permute(0, 2, 3, 1), None
+        patches = features[:, self.backbone.num_prefix_tokens :]
+        return patches.unflatten(1, self.backbone.patch_embed.grid_size), features[:, 0]
+
+    def forward(self, pixels: Tensor) -> dict[str, Tensor]:
+        grid, token = self._features(pixels)
+        if self.recipe.pooling == "patches":
+            located = self.located(grid)
+            pooled = located.mean((1, 2))
+        else:
+            pooled = grid.flatten(1) if self.recipe.pooling == "flatten" else token
+        outputs = {}
+        for name, head in self.heads.items():
+            by_column = name == "log_room" and self.room_by_column
+            outputs[name] = head(grid.transpose(1, 2).flatten(2) if by_column else pooled)
+            outputs[name] = outputs[name].flatten(1).float()
+        if "steering" in outputs:  # so that evidence for a class is evidence against the others
+            outputs["steering"] = outputs["steering"] - outputs["steering"].mean(1, keepdim=True)
+        if "saliency" in self.outputs and not self.training:
+            outputs["saliency"] = (located @ self._gradients().T).permute(0, 3, 1, 2).float()
+        return outputs
+
+    def _gradients(self) -> Tensor:
+        """Of each score in HEADS by the pooled features: for linear heads, their weights."""
+        known = {name: head.get_parameter("weight") for name, head in self.heads.items()}
+        some = known.get("steering", known.get("collision"))
+        assert some is not None
+        steering = known.get("steering", some.new_zeros(3, some.shape[1]))
+        collision = known.get("collision", some.new_zeros(1, some.shape[1]))
+        return torch.cat([steering - steering.mean(0), collision])
+
+    def parameter_groups(self, recipe: Recipe) -> list[dict[str, Any]]:
+        """Early blocks learn slowest, to keep what pretraining knows of real photographs."""
+        count = len(self.backbone.blocks) if isinstance(self.backbone, VisionTransformer) else 0
+        groups: dict[float, list[Tensor]] = {}
+        for name, weights in self.named_parameters():
+            parts = name.split(".")
+            if parts[0] == "heads":
+                factor = recipe.head_rate
+            elif count and parts[1] == "blocks":
+                factor = recipe.layer_decay ** (count - 1 - int(parts[2]))
+            else:
+                factor = recipe.layer_decay**count if parts[1] == "patch_embed" else 1.0
+            groups.setdefault(factor * recipe.learning_rate, []).append(weights)
+        return [{"params": weights, "lr": rate} for rate, weights in groups.items()]
+
+    def cost(self) -> dict[str, int]:
+        with torch.no_grad(), FlopCounterMode(display=False) as counter:
+            self.eval()(self.blank())
+        weights = sum(weights.numel() for weights in self.parameters())
+        return {"weights": weights, "flops": counter.get_total_flops()}

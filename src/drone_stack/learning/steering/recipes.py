@@ -1,0 +1,67 @@
+"""How a steering network is built and trained. The paper's way is a preset of the same code."""
+
+from typing import Literal
+
+import pydantic
+
+from drone_stack.core.settings import Section
+
+DRONET = "pulp-dronet-v3"
+
+
+class Recipe(Section):
+    backbone: str = "vit_tiny_patch16_224.augreg_in21k_ft_in1k"  # a timm name, or DRONET
+    blocks: int | None = 6  # how many of a transformer's blocks to keep; None keeps all
+    pretrained: bool = True
+    width: int = 128
+    height: int = 96
+    colour: Literal["rgb", "grey"] = "grey"
+    normalise: Literal["frame", "imagenet"] = "frame"
+    pooling: Literal["patches", "class-token", "flatten"] = "patches"
+    heads: tuple[str, ...] = ("steering", "yaw_rate", "collision", "log_room")
+    loss: Literal["balanced", "focal", "plain"] = "balanced"
+    augment: bool = True
+    recall: float | None = pydantic.Field(0.95, gt=0, le=1)  # None leaves the threshold at 0.5
+    learning_rate: float = pydantic.Field(4e-4, gt=0)
+    layer_decay: float = 0.8  # each block learns this much slower than the next
+    head_rate: float = 3.0  # new layers learn this much faster than the last block
+    weight_decay: float = 0.02
+    decay: Literal["cosine", "constant"] = "cosine"
+    batch: int = 32
+    epochs: float = pydantic.Field(10.0, gt=0)
+
+
+PAPER = Recipe(
+    backbone="vit_base_patch16_224.augreg_in21k",
+    blocks=None,
+    width=224,
+    height=224,
+    colour="rgb",
+    normalise="imagenet",
+    pooling="class-token",
+    heads=("steering", "collision"),
+    loss="plain",
+    augment=False,
+    recall=None,
+    learning_rate=1e-5,
+    layer_decay=1.0,
+    head_rate=1.0,
+    weight_decay=0.01,
+    decay="constant",
+    epochs=5,
+)
+
+RECIPES = {
+    "default": Recipe(),
+    "paper": PAPER,
+    "paper-regression": PAPER.model_copy(update={"heads": ("yaw_rate", "collision")}),
+    DRONET: Recipe(
+        backbone=DRONET,
+        blocks=None,
+        width=200,
+        height=200,
+        pooling="flatten",
+        learning_rate=3e-3,
+        head_rate=0.1,
+    ),
+}

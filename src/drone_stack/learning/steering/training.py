@@ -1,0 +1,178 @@
+"""From labelled sets to a model file, a checkpoint and training curves."""
+
+import math
+import tempfile
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from drone_stack.core.errors import DroneStackError
+from drone_stack.core.files import remove
+from drone_stack.core.geometry import Array
+from drone_stack.core.progress import Progress, silent
+from drone_stack.learning.export import Precision, export
+from drone_stack.learning.steering.batches import Batches
+from drone_stack.learning.steering.checkpoint import Checkpoint, save_checkpoint
+from drone_stack.learning.steering.datasets import read_samples
+from drone_stack.learning.steering.losses import Objective, balancing_weights, class_labels
+from drone_stack.learning.steering.network import SteeringNetwork
+from drone_stack.learning.steering.recipes import Recipe
+from drone_stack.learning.steering.samples import (
+    TURN_BY_LABELS,
+    Labels,
+    Sample,
+    Split,
+    split_samples,
+    spread,
+)
+from drone_stack.learning.trainer import Batch, Schedule, fit, mixed_precision
+from drone_stack.perception.model_file import Card
+from drone_stack.perception.steering.judgement import CLASSES
+from drone_stack.perception.steering.model import Parameters
+
+MAX_VALID_FRAMES = 1000  # of each set
+CHECKS = 6
+
+
+@dataclass(frozen=True)
+class Job:
+    data: Sequence[Path]
+    recipe: Recipe
+    validation: Sequence[Path] = ()  # if given, all of `data` is trained on
+    split: Split = "flights"
+    test_share: float = 0.0
+    labels: Labels = "ours"
+    teacher: Path | None = None
+    start: Path | None = None  # a checkpoint to go on from, instead of pretrained weights
+    seed: int = 42
+
+
+def threshold_for_recall(risks: Array, recall: float) -> float:
+    """The highest threshold that catches `recall` of the blocked frames with these risks."""
+    return float(np.sort(risks)[::-1][math.ceil(recall * len(risks) - 1e-9) - 1])
+
+
+def _read_sets(job: Job, scratch: Path) -> tuple[list[list[Sample]], list[list[Sample]]]:
+    """The training and the validation frames of each set."""
+    train = [read_samples(root, scratch, job.labels) for root in job.data]
+    valid = [read_samples(root, scratch, job.labels) for root in job.validation]
+    if not valid:
+        parts = [split_samples(samples, job.split, job.test_share) for samples in train]
+        train, valid = [part["train"] for part in parts], [part["valid"] for part in parts]
+    for root, samples in zip(job.data, train, strict=True):
+        if not samples:
+            raise DroneStackError(f"{root} has no frames in its training partition")
+    if not any(valid):
+        raise DroneStackError("no flight is left to validate on: give two or more, or --validation")
+    return train, [spread(samples, MAX_VALID_FRAMES) for samples in valid if samples]
+
+
+def _labelled_heads(recipe: Recipe, samples: Sequence[Sample]) -> tuple[str, ...]:
+    steers = any(not math.isnan(sample.yaw_rate) for sample in samples)
+    labelled = {
+        "steering": steers,
+        "yaw_rate": steers,
+        "collision": any(not math.isnan(sample.collision) for sample in samples),
+        "log_room": any(sample.room for sample in samples),
+    }
+    return tuple(head for head in recipe.heads if labelled[head])
+
+
+def _predict(network: nn.Module, batch: Batch) -> dict[str, Tensor]:
+    device = next(network.parameters()).device
+    with torch.no_grad(), mixed_precision(device):
+        parts = [network(pixels.to(device)) for pixels in batch["pixels"].split(32)]
+    return {name: torch.cat([part[name] for part in parts]).cpu() for name in parts[0]}
+
+
+def _network(job: Job, samples: Sequence[Sample], teacher: Checkpoint | None) -> SteeringNetwork:
+    """A head that nothing teaches is left out, so that it cannot be mistaken for a trained one."""
+    if job.start:
+        return Checkpoint(job.start).network
+    taught = {*_labelled_heads(job.recipe, samples), *(teacher.network.heads if teacher else ())}
+    heads = tuple(head for head in job.recipe.heads if head in taught)
+    if not heads:
+        raise DroneStackError("every label in the training data is empty")
+    return SteeringNetwork(job.recipe.model_copy(update={"heads": heads}))
+
+
+def _objective(job: Job, samples: Sequence[Sample], teacher: Checkpoint | None) -> Objective:
+    yaw_rates, collisions = torch.tensor([(s.yaw_rate, s.collision) for s in samples]).T
+    if job.recipe.augment:  # mirroring evens out left and right
+        yaw_rates = torch.cat([yaw_rates, -yaw_rates])
+    turn_rad_s = TURN_BY_LABELS[job.labels]
+    labels = class_labels(yaw_rates, collisions, turn_rad_s)
+    weights = {
+        "steering": balancing_weights(labels["steering"], len(CLASSES)),
+        "collision": balancing_weights(labels["collision"], 2),
+    }
+    return Objective(job.recipe, turn_rad_s, weights, teacher.network if teacher else None)
+
+
+def _threshold(network: SteeringNetwork, valid: Sequence[Batch], recall: float | None) -> float:
+    """Low enough for the recall on every validation set, so that an easy one cannot raise it."""
+    if recall is None or "collision" not in network.heads:
+        return 0.5
+    risks = [
+        _predict(network, batch)["collision"][batch["collision"] == 1, 0].sigmoid().numpy()
+        for batch in valid
+    ]
+    return min((threshold_for_recall(each, recall) for each in risks if len(each)), default=0.5)
+
+
+def train(
+    job: Job, out: Path, precision: Precision = "int8-weights", progress: Progress = silent
+) -> tuple[Card, list[dict[str, float]]]:
+    """Write `out`, and beside it a checkpoint. The same job, if interrupted, resumes."""
+    torch.manual_seed(job.seed)
+    with tempfile.TemporaryDirectory() as scratch:
+        sets, valid_sets = _read_sets(job, Path(scratch))
+        samples = [sample for each in sets for sample in each]
+        teacher = Checkpoint(job.teacher) if job.teacher else None
+        network = _network(job, samples, teacher)
+        recipe, shape = job.recipe, network.recipe
+        steps = math.ceil(recipe.epochs * len(samples) / recipe.batch)
+        sources = [f"{root.name} ({len(each)})" for root, each in zip(job.data, sets, strict=True)]
+        card = Card(
+            task="steering",
+            width=shape.width,
+            height=shape.height,
+            colour=shape.colour,
+            outputs=network.outputs,
+            classes=CLASSES,
+            origin=f"{shape.backbone}, {steps * recipe.batch} samples with {recipe.loss} loss, "
+            f"from the frames of {', '.join(sources)}",
+        )
+        batches = Batches(sets, recipe, card, job.seed)
+        objective = _objective(job, batches.epoch(0), teacher)
+        valid = [batches.plain(each) for each in valid_sets]
+
+        def validate(model: nn.Module) -> dict[str, float]:
+            terms = [objective.supervised(_predict(model, batch), batch) for batch in valid]
+            losses = [float(sum(each.values())) for each in terms]
+            scores = {f"valid_loss_{n}": loss for n, loss in enumerate(losses, 1)}
+            # A rate that decays to nothing ends on its best weights; a constant one may not.
+            return scores | ({"score": -sum(losses)} if recipe.decay == "constant" else {})
+
+        work_dir = out.with_name(f"{out.stem}.training-{zlib.crc32(repr(job).encode()):08x}")
+        work_dir.mkdir(parents=True, exist_ok=True)
+        schedule = Schedule(steps, recipe.learning_rate, recipe.weight_decay, CHECKS, recipe.decay)
+        groups = network.parameter_groups(recipe)
+        history = fit(network, batches, objective, schedule, work_dir, validate, progress, groups)
+
+    parameters = Parameters(
+        threshold=_threshold(network, valid, recipe.recall),
+        turn_rad_s=objective.turn_rad_s,
+        **network.cost(),
+    )
+    card = card.model_copy(update={"parameters": parameters.model_dump()})
+    save_checkpoint(network, card, out.with_suffix(".safetensors"))
+    typical = [frame.numpy() for batch in valid for frame in batch["pixels"][::10]]
+    export(network, card, out, precision, typical)
+    remove(work_dir)
+    return card, history

@@ -1,0 +1,1 @@
+"""Reactive flight with no route."""

@@ -1,0 +1,126 @@
+"""Reactive flight: follow the model's steering, slow down with risk, and turn out of corners."""
+
+import math
+
+import numpy as np
+
+from drone_stack.core.data import Clearance, Command
+from drone_stack.core.geometry import Array, limit_norm, wrap_angle
+from drone_stack.core.settings import Section, setting
+from drone_stack.navigation.steering.memory import Place, Surroundings, Trail, free_runs
+from drone_stack.perception.steering.judgement import YAW_GAIN, Judgement
+
+BEARINGS = np.radians(np.arange(-90, 91, 5.0))
+ENOUGH_RUN_M = 2.0
+RUN_WORTH = 0.7  # radians away from the model's steering that a metre of free run is worth
+NEW_GROUND_WORTH = 0.5  # likewise, for not flying where the drone has been
+MAX_SLIP_RAD = math.radians(25)  # between nose and travel, so that the camera sees the way
+STOPPED_M_S = 0.15
+CORNERED_S = 0.5
+TURN_OUT_RAD_S = 1.2
+MAX_TURN_OUT_RAD = 3 * math.pi
+
+
+class SteeringSettings(Section):
+    model: str = setting("", "", "A steering model file; empty for the shipped one")
+    speed: float = setting(1.5, "m/s", "Speed with a clear way ahead", gt=0, le=5)
+    creep_speed: float = setting(0.4, "m/s", "Speed at high risk where room is seen", ge=0, le=1)
+    max_yaw_rate: float = setting(1.5, "rad/s", "Fastest turn", gt=0, le=3)
+    radius: float = setting(0.33, "m", "Half the drone's width, plus a margin", gt=0, le=2)
+    reaction: float = setting(0.5, "s", "From a frame's capture until braking bites", ge=0, le=3)
+    braking: float = setting(2.0, "m/s²", "Deceleration to count on", gt=0, le=10)
+    stuck_after: float = setting(30.0, "s", "Time with no new ground before giving up", gt=0)
+    max_age: float = setting(0.5, "s", "Oldest frame or odometry to fly on", gt=0, le=2)
+
+
+def stoppable_speed(run_m: float, reaction_s: float, braking: float) -> float:
+    """The speed v at which v * reaction + v² / (2 * braking) uses up the run."""
+    return braking * (math.sqrt(reaction_s**2 + 2 * max(run_m, 0) / braking) - reaction_s)
+
+
+class Controller:
+    """Flies any judge. One that predicts no clearance is flown on yaw rate and risk alone."""
+
+    def __init__(self, settings: SteeringSettings, now: float) -> None:
+        self._settings = settings
+        self._surroundings, self._trail = Surroundings(), Trail()
+        self._moved_at = self._new_ground_at = now
+        self._leaning = 0.0  # the side that recent frames have favoured; positive is left
+        self._turning_out = 0.0  # 1 to the left, -1 to the right
+        self._turned_rad, self._yaw = 0.0, 0.0
+
+    @property
+    def turning_out(self) -> bool:
+        return self._turning_out != 0
+
+    def stuck(self, now: float) -> str | None:
+        if self._turned_rad > MAX_TURN_OUT_RAD:
+            return "stuck: no way out in any direction"
+        if now - self._new_ground_at > self._settings.stuck_after:
+            return f"stuck: no new ground for {self._settings.stuck_after:g} s"
+        return None
+
+    def command(
+        self,
+        now: float,
+        judgement: Judgement,
+        clearance: Clearance | None,
+        seen_from: Place,
+        here: Place,
+    ) -> Command:
+        settings = self._settings
+        if self._trail.add(here.position):
+            self._new_ground_at = now
+        # The drone has gone on turning since the frame was taken.
+        bearing = judgement.yaw_rate / YAW_GAIN - wrap_angle(here.yaw - seen_from.yaw)
+        speed, travel, push = settings.speed * (1 - judgement.collision), 0.0, np.zeros(2)
+        if clearance is not None:
+            self._surroundings.add(clearance, seen_from)
+            points = self._surroundings.around(here)
+            runs = free_runs(points, BEARINGS, settings.radius)
+            bearing = self._best_bearing(bearing, runs, here)
+            slip = min(MAX_SLIP_RAD, clearance.last_bearing_rad, -clearance.first_bearing_rad)
+            travel = float(np.clip(bearing, -slip, slip))
+            run = float(np.interp(travel, BEARINGS, runs))
+            speed = min(
+                max(speed, min(settings.creep_speed, settings.speed)),
+                stoppable_speed(run - 0.2, settings.reaction, settings.braking),
+            )
+            push = _push_away(points, settings.radius + 0.25)
+        speed *= max(math.cos(bearing), 0.0) ** 2
+        yaw_rate = YAW_GAIN * bearing
+        self._leaning += 0.2 * (bearing - self._leaning)
+        self._watch_for_corner(now, speed, here.yaw)
+        if self.turning_out:
+            speed, yaw_rate = 0.0, self._turning_out * TURN_OUT_RAD_S
+        velocity = speed * np.array([math.cos(travel), math.sin(travel)]) + push
+        yaw_rate = float(np.clip(yaw_rate, -settings.max_yaw_rate, settings.max_yaw_rate))
+        return Command(now, np.append(limit_norm(velocity, settings.speed), 0.0), yaw_rate)
+
+    def _best_bearing(self, wanted: float, runs: Array, here: Place) -> float:
+        reach = np.minimum(runs, ENOUGH_RUN_M)
+        ends = np.column_stack([np.cos(BEARINGS), np.sin(BEARINGS)]) * ENOUGH_RUN_M
+        familiar = self._trail.familiarity(here.placed(ends))
+        merit = RUN_WORTH * reach - NEW_GROUND_WORTH * familiar - np.abs(BEARINGS - wanted)
+        return float(BEARINGS[merit.argmax()])
+
+    def _watch_for_corner(self, now: float, speed: float, yaw: float) -> None:
+        """A turn out keeps to one side, or the drone would dither between two walls."""
+        if self.turning_out:
+            self._turned_rad += abs(wrap_angle(yaw - self._yaw))
+        self._yaw = yaw
+        stopped = min(STOPPED_M_S, self._settings.speed / 4)
+        if speed > (2 * stopped if self.turning_out else stopped):
+            self._moved_at, self._turning_out, self._turned_rad = now, 0.0, 0.0
+        elif not self.turning_out and now - self._moved_at > CORNERED_S:
+            self._turning_out = math.copysign(1.0, self._leaning)
+
+
+def _push_away(points: Array, reach_m: float) -> Array:
+    """A velocity away from what is nearest on the left and on the right, which cancels in a gap."""
+    push = np.zeros(2)
+    for side in (points[points[:, 1] >= 0], points[points[:, 1] < 0]):
+        distances = np.hypot(*side.T)
+        if len(side) and (distance := distances.min()) < reach_m:
+            push -= side[distances.argmin()] / max(distance, 0.01) * 1.5 * (reach_m - distance)
+    return limit_norm(push, 0.4)

@@ -1,0 +1,146 @@
+"""The `steering` stage: judges each frame, and flies on it while the mission is exploring."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from drone_stack.core import topics
+from drone_stack.core.data import Clearance, Command, Fraction, Frame, Odometry, Status
+from drone_stack.core.geometry import Array, heading, tilt_of
+from drone_stack.core.stage import Inbox, Message, Stage
+from drone_stack.navigation.steering.controller import Controller, SteeringSettings
+from drone_stack.navigation.steering.memory import Place
+from drone_stack.perception.steering.clearance import clearance_from_room
+from drone_stack.perception.steering.judgement import Evidence, Judge, Judgement
+from drone_stack.perception.steering.model import SteeringModel
+from drone_stack.perception.steering.saliency import heat_map
+
+EXPLORING = "exploring"
+WATCHED_STATES = (EXPLORING, "following", "returning")  # in the others, frames are not judged
+HISTORY = 200  # samples of odometry and attitude, to look up a frame's moment
+SALIENCY_WIDTH = 128
+BLANK_SPREAD = 1.5  # grey levels; a frame with less shows a covered or blinded lens
+MAX_CLIMB_M_S = 0.3
+
+
+def _place(odometry: Odometry) -> Place:
+    return Place(odometry.position[:2], heading(odometry.attitude))
+
+
+class SteeringStage(Stage):
+    inputs = (
+        topics.DENOISED,
+        topics.FRONT_INFO,
+        topics.IMU,
+        topics.ODOMETRY,
+        topics.RANGE,
+        topics.MISSION_STATE,
+    )
+    outputs = (
+        topics.STEERING_COMMAND,
+        topics.STEERING_STATUS,
+        topics.COLLISION,
+        topics.CLEARANCE,
+        topics.SALIENCY,
+    )
+    trigger = topics.DENOISED
+
+    def __init__(self, settings: SteeringSettings, judge: Judge | None = None) -> None:
+        """`judge` stands in for the model of `settings`, to fly a peer's network."""
+        self._settings = settings
+        self._judge = judge or SteeringModel(Path(settings.model) if settings.model else None)
+        self._evidence = Evidence()
+        self._odometry: deque[Odometry] = deque(maxlen=HISTORY)
+        self._attitudes: deque[tuple[float, Array]] = deque(maxlen=HISTORY)
+        self._controller: Controller | None = None
+        self._height_m: float | None = None
+
+    def step(self, now: float, inbox: Inbox) -> Iterator[Message]:
+        for odometry in inbox.new(topics.ODOMETRY):
+            if np.isfinite(odometry.position).all() and np.isfinite(odometry.attitude).all():
+                self._odometry.append(odometry)
+        for imu in inbox.new(topics.IMU):
+            if imu.attitude is not None and np.isfinite(imu.attitude).all():
+                self._attitudes.append((imu.stamp, imu.attitude))
+        mission = inbox.latest(topics.MISSION_STATE)
+        exploring = mission is not None and mission.state == EXPLORING
+        if not exploring:
+            self._controller = self._height_m = None
+        if mission is not None and mission.state not in WATCHED_STATES:
+            return
+
+        frame = inbox.new(topics.DENOISED)[-1]
+        judgement, clearance = self._judged(frame), None
+        risk = 1.0 if judgement is None else judgement.collision
+        yield Message(topics.COLLISION, Fraction(frame.stamp, risk))
+        calibration = inbox.latest(topics.FRONT_INFO)
+        if judgement and judgement.room is not None and calibration:
+            tilt = self._tilt_at(frame.stamp)
+            clearance = clearance_from_room(frame.stamp, judgement.room, calibration.camera, tilt)
+            yield Message(topics.CLEARANCE, clearance)
+        if exploring:
+            command, status = self._explore(now, inbox, frame.stamp, judgement, clearance)
+            yield Message(topics.STEERING_COMMAND, command)
+            yield Message(topics.STEERING_STATUS, status)
+        if judgement and "collision" in judgement.saliency:
+            height = round(SALIENCY_WIDTH * frame.image.shape[0] / frame.image.shape[1])
+            heat = heat_map(judgement.saliency["collision"], SALIENCY_WIDTH, height)
+            yield Message(topics.SALIENCY, Frame(frame.stamp, heat))
+
+    def _judged(self, frame: Frame) -> Judgement | None:
+        """None if there is nothing to go by."""
+        if frame.image[::8, ::8].std(axis=(0, 1)).max() < BLANK_SPREAD:
+            return None
+        judgement = self._judge(frame.image)
+        return self._evidence.add(frame.stamp, judgement) if judgement.finite else None
+
+    def _tilt_at(self, stamp: float) -> Array:
+        if not self._attitudes:
+            return np.eye(3)
+        return tilt_of(min(self._attitudes, key=lambda entry: abs(entry[0] - stamp))[1])
+
+    def _explore(
+        self,
+        now: float,
+        inbox: Inbox,
+        stamp: float,
+        judgement: Judgement | None,
+        clearance: Clearance | None,
+    ) -> tuple[Command, Status]:
+        controller = self._controller = self._controller or Controller(self._settings, now)
+        if reason := controller.stuck(now):
+            return Command(now), Status(now, "failed", reason)
+        climb = np.array([0, 0, self._climb(now, inbox)])
+        oldest = now - self._settings.max_age
+        if judgement is None:
+            doubt = "the camera shows nothing"
+        elif stamp < oldest:
+            doubt = "frames arrive too late"
+        elif not self._odometry or self._odometry[-1].stamp < oldest:
+            doubt = "no fresh odometry"
+        elif judgement.room is not None and clearance is None:
+            doubt = "no camera calibration"
+        else:
+            then = min(self._odometry, key=lambda odometry: abs(odometry.stamp - stamp))
+            places = _place(then), _place(self._odometry[-1])
+            command = controller.command(now, judgement, clearance, *places)
+            detail = "turning out" if controller.turning_out else ""
+            return replace(command, velocity=command.velocity + climb), Status(
+                now, "working", detail
+            )
+        return Command(now, climb), Status(now, "working", f"hovering: {doubt}")
+
+    def _climb(self, now: float, inbox: Inbox) -> float:
+        """Holds the height at which exploring began: odometry alone would drift into the floor."""
+        below = inbox.latest(topics.RANGE)
+        if below is None or now - below.stamp > self._settings.max_age:
+            return 0.0
+        height_m = below.distance_m * self._tilt_at(below.stamp)[2, 2]
+        if not math.isfinite(height_m):
+            return 0.0
+        self._height_m = self._height_m or height_m
+        return float(np.clip(1.5 * (self._height_m - height_m), -MAX_CLIMB_M_S, MAX_CLIMB_M_S))

@@ -1,0 +1,176 @@
+import math
+from itertools import islice
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from pytorch_grad_cam import GradCAM
+from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
+
+from drone_stack.cli.main import main
+from drone_stack.core.errors import DroneStackError
+from drone_stack.learning.steering.batches import Batches
+from drone_stack.learning.steering.checkpoint import Checkpoint
+from drone_stack.learning.steering.datasets import read_samples
+from drone_stack.learning.steering.losses import Objective, balancing_weights
+from drone_stack.learning.steering.network import SteeringNetwork
+from drone_stack.learning.steering.recipes import RECIPES, Recipe
+from drone_stack.learning.steering.training import Job, threshold_for_recall, train
+from drone_stack.perception.model_file import prepare
+from drone_stack.perception.steering.judgement import HEADS, steering_class
+from drone_stack.perception.steering.model import SteeringModel
+from drone_stack.perception.steering.saliency import heat_map
+from drone_stack.recordings.images import read_image
+
+SMALL = Recipe(pretrained=False, blocks=1, width=64, height=48, batch=12, epochs=25)
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory, write_acquisition):
+    root = tmp_path_factory.mktemp("set")
+    for flight in range(4):
+        write_acquisition(root / f"acquisition{flight}", seed=flight)
+    return root
+
+
+@pytest.fixture(scope="module")
+def samples(data):
+    return read_samples(data, data)
+
+
+@pytest.fixture(scope="module")
+def trained(data, tmp_path_factory):
+    out = tmp_path_factory.mktemp("model") / "small.tflite"
+    train(Job([data], SMALL), out)
+    return out
+
+
+def test_the_exported_model_has_learnt_the_data_sets_left(trained, samples):
+    model = SteeringModel(trained)
+    assert "log_room" not in model.card.outputs  # nothing labelled it
+    for sample in samples:
+        judgement = model(read_image(sample.path))
+        assert judgement.steering == steering_class(sample.yaw_rate)
+        assert judgement.yaw_rate == pytest.approx(sample.yaw_rate, abs=0.25)
+        assert (judgement.collision > 0.5) == sample.collision
+    assert {path.suffix for path in trained.parent.iterdir()} == {".tflite", ".safetensors"}
+
+
+class Scores(torch.nn.Module):
+    def __init__(self, network):
+        super().__init__()
+        self.network = network
+
+    def forward(self, planes):
+        outputs = self.network(planes.permute(0, 2, 3, 1))
+        return torch.cat([outputs["steering"], outputs["collision"]], dim=1)
+
+
+def test_the_flown_saliency_is_the_grad_cam_librarys(trained, samples):
+    flown, checkpoint = SteeringModel(trained), Checkpoint(trained.with_suffix(".safetensors"))
+    layers = [checkpoint.network.located]
+    library = GradCAM(Scores(checkpoint.network), layers, lambda grid: grid.permute(0, 3, 1, 2))
+    compared = set()
+    for sample in samples[:6]:
+        image = read_image(sample.path)
+        planes = torch.tensor(prepare(image, flown.card)).float().permute(2, 0, 1)[None]
+        for index, head in enumerate(HEADS):
+            theirs = library(planes, [ClassifierOutputTarget(index)])[0]
+            ours = heat_map(flown(image).saliency[head], 64, 48)
+            if theirs.any():
+                assert np.corrcoef(ours.ravel(), theirs.ravel())[0, 1] > 0.98
+                compared.add(head)
+    assert compared == set(HEADS)
+
+
+def test_a_teacher_teaches_what_the_frames_do_not_label(trained, samples):
+    teacher = Checkpoint(trained.with_suffix(".safetensors"))
+    unlabelled = [sample._replace(yaw_rate=math.nan, collision=math.nan) for sample in samples]
+    recipe = teacher.network.recipe.model_copy(update={"width": 48, "height": 32})
+    card = teacher.card.model_copy(update={"width": 48, "height": 32})
+    torch.manual_seed(0)
+    student, batches = SteeringNetwork(recipe), Batches([unlabelled], recipe, card, 0)
+    weights = {"steering": torch.ones(3), "collision": torch.ones(2)}
+    objective = Objective(recipe, 0.2, weights, teacher.network)
+    optimiser = torch.optim.AdamW(student.parameters(), 1e-3)
+    for _ in range(40):
+        optimiser.zero_grad()
+        objective(student, batches.plain(unlabelled[:12]))["loss"].backward()
+        optimiser.step()
+    answers = student(batches.plain(unlabelled[12:18])["pixels"])["steering"].argmax(1)
+    assert answers.tolist() == [0, 1, 2, 0, 1, 2]
+
+
+def test_mirroring_a_frame_mirrors_its_labels_and_a_resumed_run_sees_the_same(trained, samples):
+    left = [s._replace(room=tuple(range(1, 17))) for s in samples if s.yaw_rate > 0]
+    batches = Batches([left], SMALL, SteeringModel(trained).card, 0)
+    first, second = islice(batches(0), 2)
+    assert torch.equal(second["pixels"], next(batches(1))["pixels"])
+    door = first["pixels"][:, 6:26, :, 0].mean(1)
+    door_on_the_left = door[:, 4:16].mean(1) > door[:, 48:60].mean(1)
+    assert 0 < door_on_the_left.sum() < SMALL.batch
+    assert torch.equal(first["yaw_rate"] > 0, door_on_the_left)
+    assert torch.equal(first["log_room"][:, 0] == 0, door_on_the_left)
+
+
+def test_each_loss_weighs_a_rare_class_as_it_says():
+    labels = torch.tensor([0.0, 0, 0, 1])
+    batch = {"yaw_rate": torch.full((4,), math.nan), "collision": labels}
+    outputs = {"collision": torch.full((4, 1), math.log(0.25))}  # a probability of 0.2
+    weights = {"collision": balancing_weights(labels.long(), 2)}
+    free, blocked = -math.log(0.8), -math.log(0.2)
+    expected = {
+        "plain": (3 * free + blocked) / 4,
+        "balanced": (free + blocked) / 2,
+        "focal": (0.2**2 * free + 0.8**2 * blocked) / 2,
+    }
+    for loss, value in expected.items():
+        terms = Objective(Recipe(loss=loss), 0.2, weights).supervised(outputs, batch)
+        assert terms["collision"].item() == pytest.approx(value, rel=1e-5)
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=40), st.floats(0.05, 1))
+def test_the_threshold_is_the_highest_that_reaches_the_recall(risks, recall):
+    threshold = threshold_for_recall(np.array(risks), recall)
+    assert (
+        np.mean(np.array(risks) > threshold)
+        < recall
+        <= np.mean(np.array(risks) >= threshold) + 1e-9
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "outputs", "weights", "flops"),
+    [
+        ("paper", ("steering", "collision"), 85.8e6, 33.7e9),
+        ("paper-regression", ("yaw_rate", "collision"), 85.8e6, 33.7e9),
+        ("pulp-dronet-v3", ("yaw_rate", "collision"), 320_928, 82e6),
+    ],
+)
+def test_presets_are_the_published_networks(name, outputs, weights, flops):
+    recipe = RECIPES[name].model_copy(update={"pretrained": False})
+    heads = tuple(head for head in recipe.heads if head in outputs)
+    with torch.device("meta"):
+        network = SteeringNetwork(recipe.model_copy(update={"heads": heads}))
+        cost = network.cost()
+    assert network.outputs == outputs
+    assert cost == pytest.approx({"weights": weights, "flops": flops}, rel=0.05)
+
+
+def test_one_flight_cannot_validate_itself(data, tmp_path):
+    with pytest.raises(DroneStackError, match="no flight is left"):
+        train(Job([data / "acquisition0"], SMALL), tmp_path / "model.tflite")
+
+
+def test_only_our_checkpoints_load(tmp_path):
+    torch.save({"weights": torch.ones(1)}, tmp_path / "pickle.safetensors")
+    with pytest.raises(DroneStackError, match="not a checkpoint"):
+        Checkpoint(tmp_path / "pickle.safetensors")
+
+
+def test_training_refuses_to_replace_a_model(trained, data, capsys):
+    with pytest.raises(SystemExit):
+        main(["train", "steering", str(data), "--out", str(trained)])
+    assert "already exists" in capsys.readouterr().err
