@@ -1,0 +1,1 @@
+"""Scores for landing models, and closed-loop landings."""

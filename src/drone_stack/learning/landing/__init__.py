@@ -1,0 +1,1 @@
+"""Aerial data sets, the landing networks and their training."""

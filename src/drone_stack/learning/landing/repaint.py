@@ -1,0 +1,86 @@
+"""What the training photographs lack, painted in: other paving, markings, shadows and skies."""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from drone_stack.core.geometry import Array
+
+
+def clouds(size: tuple[int, int], random: Generator, cells: int, roughness: float = 0.55) -> Array:
+    """Fractal noise (height, width) with unit variance, whose coarsest octave has `cells`."""
+    field: Array = random.standard_normal((cells, cells), np.float32)
+    weight = 1.0
+    while 2 * len(field) <= size[1]:
+        weight *= roughness
+        field = cv2.resize(field, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
+        field += weight * random.standard_normal(field.shape, np.float32)
+    field = cv2.resize(field, size)
+    return np.asarray((field - field.mean()) / field.std())
+
+
+def half_plane(size: tuple[int, int], random: Generator) -> Array:
+    angle, (x, y) = random.uniform(0, math.tau), random.uniform(0.25, 0.75, 2) * size
+    across = (np.arange(size[0]) - x) * math.cos(angle)
+    return np.asarray(across > (np.arange(size[1])[:, None] - y) * math.sin(angle))
+
+
+def repaved(image: Array, paved: Array, random: Generator) -> Array:
+    """The paving from asphalt to brick and concrete: smoother, stained, or with painted lines."""
+    if not paved.any():
+        return image
+    size = (image.shape[1], image.shape[0])
+    where = paved.view(np.uint8)
+    mean = np.array(cv2.mean(image, where)[:3])
+    warmth = random.normal(0.04, 0.1)
+    colour = random.uniform(60, 200) * (1 + np.array([warmth, -0.3 * warmth, -0.6 * warmth]))
+    grain = random.uniform(0.25, 1.1)
+    paving = cv2.transform(image, np.column_stack([grain * np.eye(3), colour - grain * mean]))
+    if random.random() < 0.4:
+        stains = clouds(size, random, int(random.integers(3, 24)), 0.8) > random.uniform(0.3, 1.5)
+        shift = random.normal(0, 14) + random.normal(0, 9, 3)
+        cv2.add(paving, (*shift, 0), paving, stains.view(np.uint8))
+    for _ in range(random.integers(1, 6) * (random.random() < 0.5)):
+        paint = (235, 235, 235) if random.random() < 0.65 else (225, 195, 80)
+        start, end = (random.uniform(-0.2, 1.2, (2, 2)) * size).astype(int).tolist()
+        shade = np.multiply(paint, random.uniform(0.8, 1.08)).tolist()
+        cv2.line(paving, start, end, shade, int(random.integers(1, 4)), cv2.LINE_AA)
+    return cv2.copyTo(paving, where, image.copy())
+
+
+def tinted(image: Array, where: Array, random: Generator) -> Array:
+    """Roofs in other shades, grey above all, so that colour does not tell them from paving."""
+    saturation = random.uniform(0, 1)
+    mixing = (saturation * np.eye(3) + (1 - saturation) / 3) * random.uniform(0.7, 1.4)
+    return cv2.copyTo(cv2.transform(image, mixing), where.view(np.uint8), image.copy())
+
+
+def shadowed(image: Array, random: Generator) -> Array:
+    """Shadows of leaves, or the straight ones of walls and poles."""
+    size = (image.shape[1], image.shape[0])
+    if random.random() < 0.5:
+        shade = clouds(size, random, int(random.integers(2, 6))) > random.uniform(0, 1)
+    else:
+        shade = half_plane(size, random) & half_plane(size, random)
+        for start, end in (random.uniform(-0.2, 1.2, (random.integers(5), 2, 2)) * size).astype(
+            int
+        ):
+            cv2.line(shade.view(np.uint8), start, end, 1, int(random.integers(2, 10)))
+    light = random.uniform(0.3, 0.7) * np.array([1, 1.05, random.uniform(1.05, 1.45)])  # sky blue
+    return cv2.copyTo(cv2.transform(image, np.diag(light)), shade.view(np.uint8), image.copy())
+
+
+def not_ground(size: tuple[int, int], random: Generator) -> Array:
+    """A sky, from clear to overcast; now and then a broken sensor's noise."""
+    if random.random() < 0.15:
+        coarse = random.integers(1, 5)
+        shape = (size[1] // coarse, size[0] // coarse, random.choice([1, 3]))
+        noise = random.integers(0, 256, shape, np.uint8) * np.ones(3, np.uint8)
+        return cv2.resize(noise, size)
+    blue = np.array([random.uniform(50, 160), random.uniform(130, 190), random.uniform(200, 255)])
+    cover = clouds(size, random, int(random.integers(2, 6)), random.uniform(0.4, 0.65))
+    cover = np.clip(cover * random.uniform(0.3, 1.5) + random.uniform(-1, 2), 0, 1)[..., None]
+    cloud = random.uniform(150, 245) + random.uniform(4, 25) * clouds(size, random, 3)[..., None]
+    return np.asarray(np.clip(blue * (1 - cover) + cloud * cover, 0, 255).astype(np.uint8))

@@ -1,0 +1,122 @@
+"""Training a landing network on labelled photographs."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from drone_stack.core.progress import Progress, silent
+from drone_stack.learning.landing.augment import AUGMENTATIONS, View
+from drone_stack.learning.landing.datasets import Pair, resized
+from drone_stack.learning.landing.labels import bits
+from drone_stack.learning.landing.networks import Segmenter
+from drone_stack.learning.landing.recipe import Recipe
+from drone_stack.learning.trainer import Batch, History, Schedule, fit, mixed_precision
+from drone_stack.perception.landing.classes import Ground
+
+CACHED_PHOTOGRAPHS = 1200  # at most 6 GB
+MAX_VALIDATION_PHOTOGRAPHS = 200
+
+
+def label_loss(logits: Tensor, labels: Tensor, person_weight: float = 1.0) -> Tensor:
+    """Cross-entropy of the total probability of the classes that each pixel's label allows."""
+    stride = labels.shape[1] // logits.shape[2]
+    labels = labels[:, ::stride, ::stride]
+    classes = torch.arange(len(Ground), device=labels.device)
+    allowed = (torch.arange(1 << len(Ground), device=labels.device)[:, None] >> classes) & 1
+    # Classes first: reductions over a short last axis are several times slower.
+    likely = logits.float().contiguous().softmax(1) * allowed.float()[labels].permute(0, 3, 1, 2)
+    weights = (labels > 0) * torch.where(labels == bits(Ground.PERSON), person_weight, 1.0)
+    return -(weights * (likely.sum(1) + 1e-8).log()).sum() / weights.sum().clamp(min=1)
+
+
+def training_views(
+    photographs: Sequence[Pair], simulated: Sequence[Pair], recipe: Recipe, first: int = 0
+) -> Iterator[View]:
+    """Endless augmented samples, each decided by its number alone, so that a run can resume."""
+    load = lru_cache(CACHED_PHOTOGRAPHS)(Pair.load)
+
+    def draw(pairs: Sequence[Pair], random: np.random.Generator) -> View:
+        return load(pairs[int(random.integers(len(pairs)))])
+
+    for number in itertools.count(first):
+        random = np.random.default_rng([recipe.seed, number])
+        pairs, name = photographs, str(recipe.augmentation)
+        if random.random() < recipe.simulated_share and simulated:
+            pairs, name = simulated, "light" if name == "strong" else name
+        size = (recipe.width, recipe.height)
+        yield AUGMENTATIONS[name](partial(draw, pairs, random), size, random)
+
+
+def _batch(views: Sequence[View]) -> Batch:
+    images, labels = zip(*views, strict=True)
+    return {
+        "pixels": torch.from_numpy(np.stack(images)),
+        "labels": torch.from_numpy(np.stack(labels).astype(np.int32)),
+    }
+
+
+def train(
+    network: Segmenter,
+    photographs: Sequence[Pair],
+    simulated: Sequence[Pair],
+    validation: Sequence[Pair],
+    recipe: Recipe,
+    work_dir: Path,
+    progress: Progress = silent,
+) -> History:
+    """Train `network` in place."""
+    spaced = validation[:: math.ceil(len(validation) / MAX_VALIDATION_PHOTOGRAPHS) or 1]
+    checked = [_batch([resized(*pair.load(), recipe.width, recipe.height)]) for pair in spaced]
+    kernels = [layer.weight for layer in network.decoder.modules() if isinstance(layer, nn.Conv2d)]
+
+    def batches(step: int) -> Iterator[Batch]:
+        views = training_views(photographs, simulated, recipe, step * recipe.batch)
+        while True:
+            yield _batch(list(itertools.islice(views, recipe.batch)))
+
+    def losses(_: nn.Module, batch: Batch) -> dict[str, Tensor]:
+        error = label_loss(network.logits(batch["pixels"]), batch["labels"], recipe.person_weight)
+        penalty = recipe.l2 * sum(kernel.square().sum() for kernel in kernels)
+        return {"loss": error + penalty, "cross_entropy": error}
+
+    def validate(_: nn.Module) -> dict[str, float]:
+        scores = _validation_scores(network, checked)
+        return scores | ({"score": -scores["validation_loss"]} if recipe.patience else {})
+
+    steps = math.ceil(recipe.samples / recipe.batch)
+    schedule = Schedule(
+        steps,
+        recipe.learning_rate,
+        recipe.weight_decay,
+        checks=min(math.ceil(recipe.samples / recipe.epoch_samples), steps),
+        decay=recipe.decay,
+        patience=recipe.patience or None,
+    )
+    encoder = [weight for weight in network.encoder.parameters() if weight.requires_grad]
+    groups: list[dict[str, Any]] = [
+        {"params": list(network.decoder.parameters())},
+        {"params": encoder, "lr": recipe.learning_rate * recipe.encoder_rate},
+    ]
+    check = validate if checked else None
+    return fit(network, batches, losses, schedule, work_dir, check, progress, groups)
+
+
+def _validation_scores(network: Segmenter, batches: Sequence[Batch]) -> dict[str, float]:
+    device = network.mean.device
+    loss, right, labelled = 0.0, 0, 0
+    for batch in batches:
+        with mixed_precision(device):
+            logits = network.logits(batch["pixels"].to(device)).cpu()
+        loss += float(label_loss(logits, batch["labels"])) / len(batches)
+        stride = batch["labels"].shape[1] // logits.shape[2]
+        labels = batch["labels"][:, ::stride, ::stride]
+        right += int(((labels >> logits.argmax(1)) & 1).sum())
+        labelled += int((labels > 0).sum())
+    return {"validation_loss": loss, "validation_accuracy": right / max(labelled, 1)}

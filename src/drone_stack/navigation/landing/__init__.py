@@ -1,0 +1,1 @@
+"""Landing on safe ground: evidence over time, and the descent."""

@@ -1,0 +1,142 @@
+"""Search, aim, descend and check again: the landing's state machine. It reads no clock."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from drone_stack.core.geometry import Array, limit_norm
+from drone_stack.navigation.landing.settings import LandingSettings
+from drone_stack.navigation.landing.site import Site
+from drone_stack.perception.landing.zone import circle
+
+Phase = Literal["searching", "aiming", "descending", "waiting", "down"]
+
+GAIN = 1.0  # 1/s, from a position error to a velocity
+LOOK_S = 2.5  # spent on the spot before moving on
+TOUCHDOWN_SPEED = 0.5  # m/s, to which the descent slows
+BRAKING = 0.5  # 1/s: extra speed for each metre of height
+HANDOVER_M = 0.4  # from here the vehicle lands by itself
+SETTLING_S = 1.5  # from the handover until the rotors have stopped
+SPENT = 0.7  # of the last resort's charge: from there on it waits for nobody
+HEADROOM_M = 6.0  # above roofs and trees, while flying across
+
+
+@dataclass(frozen=True)
+class Situation:
+    now: float
+    position: Array  # x, y in the odometry frame
+    height_m: float  # above the ground
+    clearance_m: float  # above whatever is beneath
+    battery: float = 1.0
+
+
+class Descent:
+    def __init__(self, site: Site, settings: LandingSettings, start: Situation) -> None:
+        self.site, self._settings = site, settings
+        self.phase: Phase = "searching"
+        self.reason = "looking for a zone"
+        self.target: Array | None = None
+        self._began = self._since = start.now
+        self._waypoints = _outwards(start.position, settings)
+        self._waypoint = next(self._waypoints)
+        self._look_until: float | None = None
+
+    @property
+    def detail(self) -> str:
+        resort = " (last resort: any open ground)" if self.site.any_surface else ""
+        return f"{self.phase}: {self.reason}{resort}"
+
+    def needs_sight(self, at: Situation) -> bool:
+        """Not for climbing, nor for the last metres: close up, bare paving looks blank."""
+        if self.phase == "searching":
+            return at.height_m >= self._settings.check_height_m - 1
+        backing_off = self.phase == "waiting" and at.height_m < self._settings.check_height_m - 1
+        return not backing_off and at.height_m > self._settings.commit_height_m
+
+    def update(self, at: Situation) -> Array:
+        """The velocity to fly, in the odometry frame."""
+        settings = self._settings
+        if (
+            at.battery < settings.last_resort_battery
+            or at.now - self._began > settings.last_resort_s
+        ):
+            self.site.any_surface = True
+        if self.phase == "down":
+            return np.array([0, 0, -TOUCHDOWN_SPEED])
+        if self.target is not None:
+            self.target = self.site.recheck(self.target)
+            if self.target is None:
+                self._search_again(at, "the zone is no longer clear")
+        return self._search(at) if self.target is None else self._approach(at, self.target)
+
+    def _enter(self, phase: Phase, at: Situation, reason: str) -> None:
+        if phase != self.phase:
+            self._since = at.now
+        self.phase, self.reason = phase, reason
+
+    def _search_again(self, at: Situation, reason: str) -> None:
+        self.target, self._waypoint, self._look_until = None, at.position, None
+        self._enter("searching", at, reason)
+
+    def _search(self, at: Situation) -> Array:
+        desperate = self.site.any_surface
+        height = self._settings.check_height_m if desperate else self._settings.search_height_m
+        if at.height_m < height - 1:
+            return self._velocity(at, at.position, height)
+        if self._look_until is None:
+            self._look_until = at.now + LOOK_S
+        if at.now >= self._look_until:
+            self.target = self.site.choose(at.now, at.position)
+            if self.target is not None:
+                self._enter("aiming", at, "flying to the zone")
+            elif math.dist(at.position, self._waypoint) < 1:
+                self._waypoint, self.reason = next(self._waypoints), "searching outwards"
+        return self._across(at, self._waypoint, self._settings.search_height_m)
+
+    def _approach(self, at: Situation, target: Array) -> Array:
+        settings = self._settings
+        centred = math.dist(at.position, target) < 0.5 + 0.1 * at.height_m
+        if self.phase == "aiming" and not centred:
+            return self._across(at, target, min(at.height_m, settings.search_height_m))
+        spent = at.battery < SPENT * settings.last_resort_battery
+        low = at.height_m < settings.check_height_m + 1
+        if low and not spent and self.site.threatened(target, at.now, self._time_left(at)):
+            self._enter("waiting", at, "someone is near the zone, or heading for it")
+            if at.now - self._since > settings.wait_s:
+                self._search_again(at, "the zone stayed busy")
+            return self._velocity(at, target, settings.check_height_m)
+        # Having backed off, it starts again only from where it can see who is coming.
+        if self.phase == "waiting" and not spent and at.height_m < settings.check_height_m - 1:
+            return self._velocity(at, target, settings.check_height_m)
+        if at.clearance_m < HANDOVER_M:
+            self._enter("down", at, "on the zone")
+        else:
+            self._enter("descending", at, "descending on the zone")
+        sinking = min(settings.vertical_speed, TOUCHDOWN_SPEED + BRAKING * at.clearance_m)
+        return np.append(self._velocity(at, target, at.height_m)[:2], -sinking * centred)
+
+    def _time_left(self, at: Situation) -> float:
+        fastest = self._settings.vertical_speed
+        slowing_m = min(at.height_m, (fastest - TOUCHDOWN_SPEED) / BRAKING)
+        slowing_s = math.log1p(max(slowing_m, 0) * BRAKING / TOUCHDOWN_SPEED) / BRAKING
+        return (at.height_m - slowing_m) / fastest + slowing_s + SETTLING_S
+
+    def _across(self, at: Situation, goal: Array, height_m: float) -> Array:
+        return self._velocity(at, goal, max(height_m, at.height_m - at.clearance_m + HEADROOM_M))
+
+    def _velocity(self, at: Situation, goal: Array, height_m: float) -> Array:
+        fastest = self._settings.vertical_speed
+        climb = min(max(GAIN * (height_m - at.height_m), -fastest), fastest)
+        return np.append(limit_norm(GAIN * (goal - at.position), self._settings.speed), climb)
+
+
+def _outwards(start: Array, settings: LandingSettings) -> Iterator[Array]:
+    """The start, then rings round it whose views overlap; and all over again."""
+    rings = math.ceil(settings.search_radius_m / settings.search_height_m)
+    radii = np.linspace(0, settings.search_radius_m, rings + 1)[1:]
+    points = [point for n, radius in enumerate(radii, 1) for point in circle(start, radius, 6 * n)]
+    return itertools.cycle([start, *points])

@@ -1,0 +1,151 @@
+"""The `landing_zone` stage: finds safe ground under the down camera, and descends on it."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from drone_stack.core import topics
+from drone_stack.core.camera import body_from_optical
+from drone_stack.core.data import Command, Frame, Outline, Status
+from drone_stack.core.errors import DroneStackError
+from drone_stack.core.geometry import Array, heading, rotation
+from drone_stack.core.stage import Inbox, Message, Stage
+from drone_stack.navigation.landing.altimeter import Altimeter
+from drone_stack.navigation.landing.descent import Descent, Situation
+from drone_stack.navigation.landing.poses import Poses
+from drone_stack.navigation.landing.settings import LandingSettings
+from drone_stack.navigation.landing.site import PaperSite, Site
+from drone_stack.perception.landing.finder import ZoneFinder
+from drone_stack.perception.landing.ground_view import GroundView
+from drone_stack.perception.landing.segmenter import GroundSegmenter, Segmentation
+from drone_stack.perception.landing.zone import circle
+
+OWN_STATE = "landing_safely"
+STALE_S = 0.5  # for frames and odometry
+UNUSABLE_S = 1.0  # frames that arrive, but are dark, blank or blurred
+RANGE_STALE_S = 2.0  # odometry bridges a gap this long
+GIVE_UP_S = 10.0  # hovering without an input
+
+
+class LandingZone(Stage):
+    """Descends in the mission's `landing_safely` state. With no mission it only reports zones."""
+
+    inputs = (
+        topics.DOWN_IMAGE,
+        topics.DOWN_INFO,
+        topics.IMU,
+        topics.ODOMETRY,
+        topics.RANGE,
+        topics.BATTERY,
+        topics.MISSION_STATE,
+    )
+    outputs = (
+        topics.LANDING_MASK,
+        topics.LANDING_ZONE,
+        topics.LANDING_COMMAND,
+        topics.LANDING_STATUS,
+    )
+
+    def __init__(self, settings: LandingSettings, segmenter: GroundSegmenter | None = None) -> None:
+        self._settings = settings
+        self._finder = ZoneFinder(segmenter or GroundSegmenter(settings.model), settings)
+        self._max_height_m = self._finder.segmenter.limits.max_height_m
+        if settings.search_height_m > self._max_height_m - 1:
+            raise DroneStackError(
+                f"search_height_m must be at least 1 m under the model's {self._max_height_m:g} m"
+            )
+        self._poses = Poses()
+        self._state: str | None = None
+        self._reset(-math.inf)
+
+    def _reset(self, now: float) -> None:
+        self._site = (PaperSite if self._settings.method == "paper" else Site)(self._settings)
+        self._altimeter = Altimeter(0.0 if self._settings.autopilot_height else None)
+        self._descent: Descent | None = None
+        self._usable_at, self._fault = -math.inf, "no frame has come"
+        self._well_at = now
+
+    def step(self, now: float, inbox: Inbox) -> Iterator[Message]:
+        mission = inbox.latest(topics.MISSION_STATE)
+        if mission and mission.state != self._state:
+            self._state = mission.state
+            self._reset(now)
+        if self._state not in (None, OWN_STATE):
+            return
+        self._poses.add(inbox.new(topics.ODOMETRY), inbox.new(topics.IMU))
+        for reading in inbox.new(topics.RANGE):
+            if pose := self._poses.at(reading.stamp):
+                raised = self._altimeter.measure(reading.stamp, *pose, reading.distance_m)
+                if raised is not None:
+                    self._site.mark_raised(reading.stamp, raised)
+        for frame in inbox.new(topics.DOWN_IMAGE)[-1:]:
+            seen = self._finder.segmenter(frame.image)
+            rim = self._take_in(frame, seen, inbox)
+            mask = seen.mask(frame.image.shape[1], frame.image.shape[0])
+            yield Message(topics.LANDING_MASK, Frame(frame.stamp, mask))
+            yield Message(topics.LANDING_ZONE, Outline(frame.stamp, rim))
+        if self._state == OWN_STATE:
+            velocity, state, detail = self._fly(now, inbox)
+            yield Message(topics.LANDING_COMMAND, Command(now, velocity))
+            yield Message(topics.LANDING_STATUS, Status(now, state, detail))
+
+    def _take_in(self, frame: Frame, seen: Segmentation, inbox: Inbox) -> Array:
+        """Learn from a frame. Returns the zone's rim in the level frame at its capture."""
+        calibration, pose = inbox.latest(topics.DOWN_INFO), self._poses.at(frame.stamp)
+        level, nothing = self._level(frame.stamp), np.zeros((0, 3))
+        if calibration is None or pose is None or level is None:
+            self._fault = "frames have no camera_info, or no pose at their time"
+            return nothing
+        (position, attitude), (height, width) = pose, frame.image.shape[:2]
+        optical = attitude @ body_from_optical(self._settings.mount_pitch_rad)
+        view = GroundView(calibration.camera.scaled(width, height), optical, position[2] - level)
+        if self._state is None:
+            zone = self._finder.judge(seen, width, height, view).zone
+            centre = zone.centre_m if zone else None
+        else:
+            self._gather(frame.stamp, seen, view, position[:2])
+            target = self._descent.target if self._descent else None
+            centre = None if target is None else target - position[:2]
+        if centre is None:
+            return nothing
+        points = circle(centre, self._settings.radius_m)
+        rim = np.column_stack([points, np.full(len(points), -view.height_m)])
+        return np.asarray(rim @ rotation(yaw=heading(attitude)))
+
+    def _gather(self, stamp: float, seen: Segmentation, view: GroundView, beneath: Array) -> None:
+        if seen.fault:
+            self._fault = seen.fault
+            return
+        self._usable_at = stamp
+        if 0 < view.height_m <= self._max_height_m:
+            ground = view.height_m > self._settings.commit_height_m
+            self._site.observe(stamp, seen, view, beneath, ground)
+
+    def _level(self, now: float) -> float | None:
+        """The ground's z, if it can be believed."""
+        fresh = now - self._altimeter.measured_at < RANGE_STALE_S
+        return self._altimeter.level if fresh or self._settings.autopilot_height else None
+
+    def _fly(self, now: float, inbox: Inbox) -> tuple[Array, str, str]:
+        """The level-frame velocity, the status and its detail."""
+        odometry, level, surface = self._poses.newest, self._level(now), self._altimeter.surface
+        if odometry is None or now - odometry.stamp > STALE_S:
+            return self._hover(now, "odometry is missing")
+        if level is None or surface is None:
+            return self._hover(now, "no height from a rangefinder, and autopilot_height is off")
+        if inbox.age(topics.DOWN_IMAGE, now) > STALE_S:
+            return self._hover(now, "the down camera is silent")
+        z, battery = odometry.position[2], inbox.latest(topics.BATTERY)
+        charge = battery.fraction if battery else 1.0
+        at = Situation(now, odometry.position[:2], z - level, z - surface, charge)
+        self._descent = descent = self._descent or Descent(self._site, self._settings, at)
+        if now - self._usable_at > UNUSABLE_S and descent.needs_sight(at):
+            return self._hover(now, self._fault)
+        self._well_at = now
+        velocity = descent.update(at) @ rotation(yaw=heading(odometry.attitude))
+        return velocity, "done" if descent.phase == "down" else "working", descent.detail
+
+    def _hover(self, now: float, lack: str) -> tuple[Array, str, str]:
+        state = "failed" if now - self._well_at > GIVE_UP_S else "working"
+        return np.zeros(3), state, f"hovering: {lack}"

@@ -1,0 +1,1 @@
+"""Safe ground in one frame: classes, the segmenter and the zone."""
