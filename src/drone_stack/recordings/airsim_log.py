@@ -1,9 +1,7 @@
 """AirSim's own recordings: `airsim_rec.txt` beside a folder `images`."""
 
 import re
-from collections.abc import Collection
 from pathlib import Path, PureWindowsPath
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +11,7 @@ from drone_stack.core.geometry import GRAVITY, Array, rotation_from_wxyz
 from drone_stack.core.stage import Message
 from drone_stack.core.topics import DOWN_IMAGE, IMU, ODOMETRY, Topic
 from drone_stack.recordings.images import read_image
-from drone_stack.recordings.recording import Arrivals, Recording
+from drone_stack.recordings.recording import Arrivals, Recording, Wanted
 from drone_stack.recordings.tables import number, read_table
 
 NUMBERS = ("timestamp", "pos_x", "pos_y", "pos_z", "q_w", "q_x", "q_y", "q_z")
@@ -32,8 +30,7 @@ class AirSimLog(Recording):
     def __init__(self, path: Path, image_topic: str | None, camera: Topic[Frame]) -> None:
         super().__init__(path, camera)
         rows = read_table(path, [*NUMBERS, "imagefile"])
-        last_is_cut = len(rows) > 1 and not re.search(r"\.\w{3}$", rows[-1]["imagefile"])
-        if last_is_cut := last_is_cut and bool(rows[-2]["imagefile"] or not rows[-1]["q_z"]):
+        if last_is_cut := len(rows) > 1 and _is_cut(rows[-1], before=rows[-2]):
             rows.pop()
         source = self._choose_camera(rows, image_topic)
         own = next((row for row in rows if source in _images(row)), rows[0]).get("vehiclename")
@@ -89,20 +86,26 @@ class AirSimLog(Recording):
             return np.zeros_like(values)
         return np.asarray(np.gradient(values, self._stamps - self._stamps[0], axis=0))
 
-    def _read(self, topics: Collection[Topic[Any]]) -> Arrivals:
+    def _read(self, wanted: Wanted) -> Arrivals:
         velocities, turning = self._rate(self._positions), self._rate(self._attitudes)
         forces = self._rate(velocities) + np.array([0.0, 0.0, GRAVITY])
         for i, stamp in enumerate(self._stamps.tolist()):
             attitude = self._attitudes[i]
-            if IMU in topics:
+            if wanted.takes(IMU, stamp):
                 skew = attitude.T @ turning[i]
                 rates = (skew - skew.T)[[2, 0, 1], [1, 2, 0]] / 2
                 yield stamp, Message(IMU, Imu(stamp, attitude, rates, forces[i] @ attitude))
-            if ODOMETRY in topics:
+            if wanted.takes(ODOMETRY, stamp):
                 odometry = Odometry(stamp, self._positions[i], attitude, velocities[i] @ attitude)
                 yield stamp, Message(ODOMETRY, odometry)
-            if self.camera in topics and (file := self._files[i]):
+            if (file := self._files[i]) and wanted.takes(self.camera, stamp):
                 yield stamp, Message(self.camera, Frame(stamp, read_image(file)))
+
+
+def _is_cut(row: Row, before: Row) -> bool:
+    if before["imagefile"]:
+        return not re.search(r"\.\w{3,4}$", row["imagefile"])
+    return not row["q_z"]
 
 
 def _images(row: Row) -> dict[str, str]:

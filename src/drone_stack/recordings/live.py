@@ -3,11 +3,9 @@
 import re
 import threading
 import time
-from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Any
 
 import cv2
 
@@ -16,7 +14,7 @@ from drone_stack.core.errors import DroneStackError
 from drone_stack.core.quiet import native_chatter_muted
 from drone_stack.core.stage import Message
 from drone_stack.core.topics import Topic
-from drone_stack.recordings.recording import Arrivals, Recording
+from drone_stack.recordings.recording import Arrivals, Recording, Wanted
 
 TIMEOUT_MS = 5000
 
@@ -45,8 +43,8 @@ class LiveCamera(Recording):
                 return cv2.VideoCapture(int(self._source))
             return cv2.VideoCapture(self._source)
 
-    def _read(self, topics: Collection[Topic[Any]]) -> Arrivals:
-        if not topics:
+    def _read(self, wanted: Wanted) -> Arrivals:
+        if not wanted.topics:
             return
         capture = self._open()
         if not capture.isOpened():
@@ -59,7 +57,8 @@ class LiveCamera(Recording):
             if (frame := frames.get()) is None:
                 raise DroneStackError(f"camera {self._name} sends no frames")
             while frame is not None:
-                yield frame.stamp, Message(self.camera, frame)
+                if wanted.takes(self.camera, frame.stamp):
+                    yield frame.stamp, Message(self.camera, frame)
                 frame = frames.get()
             self.note("the camera stopped sending")
         finally:

@@ -1,14 +1,13 @@
 """A folder of photos, or one photo, as a recording."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from drone_stack.core.data import Frame
 from drone_stack.core.stage import TICK_S, Message
 from drone_stack.core.topics import Topic
 from drone_stack.recordings.images import read_image
-from drone_stack.recordings.recording import Arrivals, NamedFrame, Recording
+from drone_stack.recordings.recording import Arrivals, NamedFrame, Recording, Wanted
 
 
 class Photos(Recording):
@@ -22,9 +21,10 @@ class Photos(Recording):
         self.frame_count = len(files)
 
     def frames(self) -> Iterator[NamedFrame]:
-        for index, file in enumerate(self._files):
-            yield NamedFrame(file.name, Frame(index * TICK_S, read_image(file)))
+        for file, (_, frame) in zip(self._files, super().frames(), strict=True):
+            yield NamedFrame(file.name, frame)
 
-    def _read(self, topics: Collection[Topic[Any]]) -> Arrivals:
-        if topics:
-            yield from ((frame.stamp, Message(self.camera, frame)) for _, frame in self.frames())
+    def _read(self, wanted: Wanted) -> Arrivals:
+        for index, file in enumerate(self._files):
+            if wanted.takes(self.camera, stamp := index * TICK_S):
+                yield stamp, Message(self.camera, Frame(stamp, read_image(file)))

@@ -1,8 +1,9 @@
 """What every kind of recording offers."""
 
 import logging
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,27 @@ Arrivals = Iterator[tuple[float, Message]]  # each with its arrival time in seco
 class NamedFrame(NamedTuple):
     name: str | int  # a photo's file name, or else the frame's index
     frame: Frame
+
+
+class Wanted:
+    """What a reader is asked for. It asks before decoding, as that is the cost of reading."""
+
+    def __init__(self, topics: set[Topic[Any]], frame_period_s: float) -> None:
+        self.topics = topics
+        self._period_s = frame_period_s
+        self._last_period: dict[Topic[Any], int] = {}
+
+    def takes(self, topic: Topic[Any], arrival: float) -> bool:
+        if topic.kind is Frame and self._period_s:
+            period = period_index(arrival, self._period_s)
+            if self._last_period.get(topic) == period:
+                return False
+            self._last_period[topic] = period
+        return topic in self.topics
+
+
+def period_index(time: float, period_s: float) -> int:
+    return math.floor(time / period_s + 1e-3)  # or rounding would put 0.6 s before 3 x 0.2 s
 
 
 class Recording(ABC):
@@ -40,12 +62,17 @@ class Recording(ABC):
         messages = self.messages([self.camera])
         return (NamedFrame(index, message.datum) for index, (_, message) in enumerate(messages))
 
-    def messages(self, topics: Iterable[Topic[Any]] | None = None) -> Arrivals:
-        """In order of arrival. Only the camera is an error to ask for where it is absent."""
+    def messages(
+        self, topics: Iterable[Topic[Any]] | None = None, frame_period_s: float = 0.0
+    ) -> Arrivals:
+        """In order of arrival, with at most one frame of a topic in each `frame_period_s`.
+
+        Topics that the recording lacks are left out, but asking for a missing camera is an error.
+        """
         wanted = self.topics if topics is None else set(topics)
         if self.camera in wanted:
             self.require_camera()
-        return self._read(wanted & self.topics)
+        return self._read(Wanted(wanted & self.topics, frame_period_s))
 
     def note(self, notice: str) -> None:
         """Keep `notice`, and say it once on standard error."""
@@ -54,4 +81,4 @@ class Recording(ABC):
             logging.getLogger(__name__).warning("%s: %s", self.path, notice)
 
     @abstractmethod
-    def _read(self, topics: Collection[Topic[Any]]) -> Arrivals: ...
+    def _read(self, wanted: Wanted) -> Arrivals: ...

@@ -1,6 +1,6 @@
 """A video file as a recording."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from drone_stack.core.errors import DroneStackError
 from drone_stack.core.stage import Message
 from drone_stack.core.topics import Topic
 from drone_stack.messages.pixels import MAX_PIXELS
-from drone_stack.recordings.recording import Arrivals, Recording
+from drone_stack.recordings.recording import Arrivals, Recording, Wanted
 
 # Playlists are left out: they would open other files and addresses.
 CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif,h264,hevc,mjpeg,yuv4mpegpipe"
@@ -47,8 +47,8 @@ class Video(Recording):
                 raise DroneStackError(f"{self.path} has over {MAX_PIXELS:,} pixels a frame")
             yield stream
 
-    def _read(self, topics: Collection[Topic[Any]]) -> Arrivals:
-        if not topics:
+    def _read(self, wanted: Wanted) -> Arrivals:
+        if not wanted.topics:
             return
         with self._open() as stream:
             period = 1 / float(stream.guessed_rate or FALLBACK_RATE_HZ)
@@ -59,6 +59,8 @@ class Video(Recording):
                 # Raw streams have no times, and joined ones start again.
                 timed = time is not None and time - origin > stamp
                 stamp = time - origin if timed else stamp + period
+                if not wanted.takes(self.camera, stamp):
+                    continue
                 image = np.rot90(picture.to_ndarray(format="rgb24"), round(picture.rotation / 90))
                 yield stamp, Message(self.camera, Frame(stamp, np.ascontiguousarray(image)))
             if stamp < 0:

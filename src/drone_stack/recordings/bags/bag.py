@@ -31,7 +31,7 @@ from drone_stack.recordings.bags.storage import (
     decompress,
     in_time_order,
 )
-from drone_stack.recordings.recording import Arrivals, Recording
+from drone_stack.recordings.recording import Arrivals, Recording, Wanted
 
 FORMATS: dict[bytes, type[Storage]] = {
     mcap_file.MAGIC: mcap_file.McapFile,
@@ -96,15 +96,15 @@ class Bag(Recording):
             zstandard.ZstdDecompressor().copy_stream(packed, out)  # damage shows as a short file
         return plain
 
-    def _read(self, topics: Collection[Topic[Any]]) -> Arrivals:
+    def _read(self, wanted: Wanted) -> Arrivals:
         readers: dict[Channel, list[Topic[Any]]] = defaultdict(list)
-        for topic in sorted(topics, key=lambda topic: topic.name):
+        for topic in sorted(wanted.topics, key=lambda topic: topic.name):
             if topic in self._choice.undecided:
                 raise DroneStackError(f"{self.path}: {self._choice.undecided[topic]}")
             readers[self._choice.channels[topic]].append(topic)
-        return self._decoded(dict(readers))
+        return self._decoded(dict(readers), wanted)
 
-    def _decoded(self, readers: dict[Channel, list[Topic[Any]]]) -> Arrivals:
+    def _decoded(self, readers: dict[Channel, list[Topic[Any]]], wanted: Wanted) -> Arrivals:
         storages = [storage for storage in self._storages if storage.counts.keys() & readers]
         blocks = [(block, storage) for storage in storages for block in storage.blocks]
         blocks.sort(key=lambda pair: pair[0].first_ns)
@@ -114,6 +114,8 @@ class Bag(Recording):
         for entry in entries:
             arrival = max(entry.time_ns, 0) / 10**9
             for topic in readers[entry.channel]:
+                if not wanted.takes(topic, arrival):
+                    continue
                 try:
                     datum = _datum(topic, entry, arrival)
                 except DroneStackError as error:
@@ -122,7 +124,7 @@ class Bag(Recording):
                     continue
                 seen.add(topic)
                 yield arrival, Message(topic, datum)
-        if self.camera not in seen and any(self.camera in wanted for wanted in readers.values()):
+        if self.camera in wanted.topics - seen:
             cause = causes.get(self.camera, "it, as it is damaged")
             raise DroneStackError(f"{self.path}: no frame can be read from {cause}")
         for topic, count in skipped.items():

@@ -1,0 +1,167 @@
+"""`report.html`: one file that needs no network."""
+
+import base64
+import json
+import math
+from collections.abc import Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from drone_stack.core import topics
+from drone_stack.core.errors import DroneStackError
+from drone_stack.core.files import written_whole
+from drone_stack.core.geometry import Array
+from drone_stack.perception.landing.classes import NAMES, PALETTE
+from drone_stack.recordings.reader import open_recording
+from drone_stack.reports.film import Film, make_film
+from drone_stack.reports.record import FlightRecord, Series, TimedTrack
+
+MAX_TRACK_POINTS = 10_000
+MAX_PLOT_COLUMNS = 1500
+MAX_EVENTS = 2000
+
+HEADLINES = {
+    "duration_s": ("Duration", "{:.1f} s"),
+    "distance_m": ("Distance", "{:.0f} m"),
+    "hausdorff_m": ("Hausdorff distance", "{:.2f} m"),
+    "cross_track_rms_m": ("Cross-track RMS", "{:.2f} m"),
+    "contacts": ("Contacts", "{:.0f}"),
+}
+CAPTIONS = {
+    topics.FRONT_IMAGE: "Front camera",
+    topics.DOWN_IMAGE: "Down camera",
+}
+
+
+def write_report(path: Path, flight: FlightRecord) -> None:
+    events = list(flight.summary.get("events", ()))
+    duration_s = _duration_s(flight, events)
+    film, notices = _film(flight, duration_s)
+    if len(events) > MAX_EVENTS:
+        notices.append(f"Of {len(events)} events, the middle ones are left out.")
+        events = events[: MAX_EVENTS // 2] + events[-MAX_EVENTS // 2 :]
+    data = {
+        "duration": duration_s,
+        "videoStart": film.start_s - flight.start_s if film else 0.0,
+        "events": [
+            {"time": float(e["time_s"]), "state": e["state"], "detail": e.get("detail", "")}
+            for e in events
+        ],
+        "maps": _maps(flight),
+        "series": [_plot(series, flight.start_s) for series in flight.series if len(series.values)],
+    }
+    assets = resources.files("drone_stack.reports") / "assets"
+    template = jinja2.Template((assets / "report.html").read_text("utf-8"), autoescape=True)
+    page = template.render(
+        style=(assets / "report.css").read_text("utf-8"),
+        script=(assets / "report.js").read_text("utf-8"),
+        title=flight.title,
+        outcome=flight.summary.get("outcome"),
+        headlines=_headlines(flight.summary),
+        figures={key: _text(value) for key, value in flight.summary.items() if key != "events"},
+        notices=notices,
+        data=data,
+        video=base64.b64encode(film.mp4).decode() if film else None,
+        captions=[CAPTIONS[camera] for camera in film.cameras] if film else [],
+        saliency=film and topics.SALIENCY in film.overlays,
+        classes=dict(zip(NAMES, PALETTE.tolist(), strict=True))
+        if film and topics.LANDING_MASK in film.overlays
+        else {},
+    )
+    with written_whole(path) as scratch:
+        scratch.write_text(page, "utf-8", errors="replace")
+
+
+def _duration_s(flight: FlightRecord, events: list[Any]) -> float:
+    timed = [flight.estimated, flight.truth, *flight.series]
+    ends = [
+        float(item.times_s[-1]) - flight.start_s for item in timed if item and len(item.times_s)
+    ]
+    ends += [float(event["time_s"]) for event in events]
+    return max(0.1, float(flight.summary.get("duration_s") or 0.0), *ends)
+
+
+def _film(flight: FlightRecord, duration_s: float) -> tuple[Film | None, list[str]]:
+    """A bad bag costs the video, not the report: that is when a report is needed most."""
+    if flight.bag is None:
+        return None, []
+    try:
+        recording = open_recording(flight.bag)
+        film = make_film(recording, flight.start_s, flight.start_s + duration_s)
+    except DroneStackError as error:
+        return None, [f"No video: {error}"]
+    return film, [f"Recording: {notice}" for notice in recording.notices]
+
+
+def _headlines(summary: Mapping[str, Any]) -> dict[str, str]:
+    headlines = {}
+    if summary.get("gates_total"):
+        headlines["Gates passed"] = f"{summary.get('gates_passed')} of {summary['gates_total']}"
+    for key, (label, form) in HEADLINES.items():
+        if isinstance(value := summary.get(key), int | float) and math.isfinite(value):
+            headlines[label] = form.format(value)
+    return headlines
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
+
+
+def _maps(flight: FlightRecord) -> list[dict[str, Any]]:
+    """The two frames drift apart, so each has its own map."""
+    gates = [
+        {"centre": _listed(g.centre), "yaw": float(g.yaw), "width": float(g.width_m)}
+        | {"passed": bool(g.passed)}
+        for g in flight.gates
+    ]
+    views = [
+        ("True", flight.reference, flight.truth, gates),
+        ("Estimated", flight.route, flight.estimated, []),
+    ]
+    maps = [
+        {"name": name, "route": _polyline(route), "track": _track(track, flight.start_s)}
+        | {"gates": marks}
+        for name, route, track, marks in views
+    ]
+    return [view for view in maps if view["route"] or view["track"]]
+
+
+def _polyline(points: Array | None) -> list[Any]:
+    """Evenly thinned, keeping both ends and leaving out rows that are not finite."""
+    if points is None or not len(points):
+        return []
+    points = points[np.isfinite(points).all(axis=1)]
+    count = min(len(points), MAX_TRACK_POINTS)
+    return _listed(points[np.linspace(0, len(points) - 1, count).round().astype(int)])
+
+
+def _track(track: TimedTrack | None, start_s: float) -> list[Any]:
+    """Rows of time, x, y and z."""
+    if track is None:
+        return []
+    return _polyline(np.column_stack([track.times_s - start_s, track.points]))
+
+
+def _plot(series: Series, start_s: float) -> dict[str, Any]:
+    """Thinned to each column's lowest and highest value, so that no peak or gap is lost."""
+    values = np.where(np.isfinite(series.values), series.values, np.nan)
+    keep = set()
+    for column in np.array_split(np.arange(len(values)), min(len(values), MAX_PLOT_COLUMNS)):
+        inside = values[column]
+        keep |= {column[np.nan_to_num(sign * inside, nan=np.inf).argmin()] for sign in (1, -1)}
+        keep |= set(column[np.isnan(inside)][:1])
+    kept = sorted(keep)
+    rows = np.column_stack([series.times_s[kept] - start_s, values[kept]])
+    return {"name": series.name, "unit": series.unit, "rows": _listed(rows)}
+
+
+def _listed(values: Array) -> list[Any]:
+    """For JSON, which has no NaN."""
+    rounded = np.round(np.asarray(values, float), 3)
+    return list(np.where(np.isfinite(rounded), rounded.astype(object), np.array(None)).tolist())
