@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
 .PHONY: demo test lint reference
 
@@ -25,9 +25,10 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/.flight: pyproject.toml setup.py constraints.txt | $(BIN)/pip
-	$(INSTALL) '.[sim,ros]'
+	$(INSTALL) --editable '.[sim,ros]'
 	@touch $@
 
 .venv/.everything: pyproject.toml setup.py constraints.txt | $(BIN)/pip
-	$(INSTALL) '.[sim,ros,train,test]'
+	$(INSTALL) --editable '.[sim,ros,train,test]'
+	$(INSTALL) --no-deps grad-cam  # its headless OpenCV would overwrite ours
 	@touch $@ .venv/.flight

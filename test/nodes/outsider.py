@@ -6,7 +6,15 @@ import subprocess
 import sys
 import time
 
+import rclpy
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import Image
+from std_srvs.srv import Trigger
+
+from drone_stack.core.stage import Stage
+from drone_stack.core.topics import BY_NAME
 from drone_stack.nodes.network import confined
+from drone_stack.nodes.stage_node import StageNode, ros_node
 
 
 def start(domain, *command):
@@ -17,8 +25,6 @@ def start(domain, *command):
 
 
 def call(node, service):
-    import rclpy
-    from std_srvs.srv import Trigger
 
     client = node.create_client(Trigger, service)
     assert client.wait_for_service(60)
@@ -27,11 +33,28 @@ def call(node, service):
     print(answer.result().success)
 
 
+def states(node, name):
+    """Print each new state on a status topic, for two minutes at most."""
+
+    class Watcher(Stage):
+        inputs = (BY_NAME[name],)
+        state = None
+
+        def step(self, now, inbox):
+            for status in inbox.new(BY_NAME[name]):
+                if status.state != self.state:
+                    self.state = status.state
+                    print(self.state, flush=True)
+            return ()
+
+    driver, until = StageNode(node, Watcher()), time.monotonic() + 120
+    while time.monotonic() < until:
+        driver.receive(0.1)
+        driver.step(0.0, {})
+
+
 def film(node, topic, result, reliability, count):
     """Publish 960 x 720 at 30 Hz; print the index of each frame for which a result comes back."""
-    import rclpy
-    from rclpy.qos import QoSProfile, ReliabilityPolicy
-    from sensor_msgs.msg import Image
 
     qos = QoSProfile(depth=10, reliability=ReliabilityPolicy[reliability])
     camera = node.create_publisher(Image, topic, qos)
@@ -57,7 +80,5 @@ def film(node, topic, result, reliability, count):
 
 
 if __name__ == "__main__":
-    from drone_stack.nodes.stage_node import ros_node
-
     with ros_node("outsider", ["--ros-args", "--disable-external-lib-logs"]) as outsider:
         globals()[sys.argv[1]](outsider, *sys.argv[2:])

@@ -6,7 +6,7 @@ from collections.abc import Sized
 from rclpy.node import Node
 
 from drone_stack.core.data import Request
-from drone_stack.core.stage import TICK_S, Stage
+from drone_stack.core.stage import TICK_S, Stage, tick_time
 from drone_stack.core.topics import LAND, VEHICLE_LAND, VEHICLE_STATUS
 from drone_stack.nodes.stage_node import StageNode
 
@@ -39,7 +39,7 @@ def run_free(node: Node, stage: Stage, signals: Sized, owns_clock: bool = False)
         if stage.trigger is None and now_ns // TICK_NS == last_tick:
             continue
         last_tick = now_ns // TICK_NS
-        now = last_tick * TICK_S if owns_clock else now_ns / 1e9
+        now = tick_time(last_tick) if owns_clock else now_ns / 1e9
         if signals and landing:
             driver.inbox.put(landing, Request(now))
         sent = dict(driver.step(now, sent_at={}))

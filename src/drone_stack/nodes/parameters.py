@@ -7,6 +7,7 @@ from pydantic.fields import FieldInfo
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 
+from drone_stack.core.errors import DroneStackError
 from drone_stack.core.settings import Section
 
 
@@ -22,11 +23,13 @@ def flattened(section: Section, prefix: str = "") -> Iterator[tuple[str, Any, Fi
 
 def nested(parameters: Mapping[str, Any]) -> dict[str, Any]:
     tree: dict[str, Any] = {}
-    for name, value in parameters.items():
+    for name, value in sorted(parameters.items()):
         *sections, key = name.split(".")
         branch = tree
         for section in sections:
             branch = branch.setdefault(section, {})
+            if not isinstance(branch, dict):
+                raise DroneStackError(f"{name} lies under another parameter")
         branch[key] = value
     return tree
 

@@ -1,5 +1,6 @@
 """What the conductor and a node tell each other, over a private pipe. Data goes over ROS."""
 
+import copyreg
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,10 +8,17 @@ from typing import Any
 
 from drone_stack.core.settings import Section
 from drone_stack.core.stage import Message, Stage
-from drone_stack.core.topics import Topic
+from drone_stack.core.topics import BY_NAME, Topic
 
 CLOCK_OWNER = "vehicle"
 POLL_S = 0.05  # waits are counted in polls, so that a suspended machine is not a frozen node
+
+
+def _topic_named(name: str) -> Topic[Any]:
+    return BY_NAME[name]
+
+
+copyreg.pickle(Topic, lambda topic: (_topic_named, (topic.name,)))  # so that `is` still holds
 
 
 @dataclass(frozen=True)

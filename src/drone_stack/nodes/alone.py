@@ -1,0 +1,65 @@
+"""One node on a user's own topics, set up by ROS parameters."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from drone_stack.core.errors import DroneStackError, unknown_name
+from drone_stack.core.files import shipped
+from drone_stack.core.settings import Section, setting, validated
+from drone_stack.navigation.mission.steps import load_mission
+from drone_stack.nodes.free_running import run_free
+from drone_stack.nodes.network import confined
+from drone_stack.nodes.parameters import nested, show_settings
+from drone_stack.nodes.signals import caught_signals
+from drone_stack.nodes.stage_node import ros_node
+from drone_stack.nodes.turns import CLOCK_OWNER
+from drone_stack.pipeline.graph import ORDER, build_stage
+from drone_stack.pipeline.plan import FlightPlan
+from drone_stack.pipeline.settings import load_settings
+from drone_stack.simulation.scenario import Scenario
+
+
+class Files(Section):
+    route: Path | None = setting(None, "", "The route's folder, for locator and guidance")
+    mission: Path | None = setting(None, "", "The mission's file; else follow the route and land")
+    out: Path | None = setting(None, "", "Where the recorder writes its bag, `flight`")
+    params_file: Path | None = setting(None, "", "Settings, as for --params")
+
+
+def plan_from(name: str, parameters: Mapping[str, Any]) -> FlightPlan:
+    """Plain names are `Files`; `sim.KEY` is the scenario; other dotted names are settings."""
+    source = f"the parameters of {name}"
+    plain = {key: value for key, value in parameters.items() if "." not in key}
+    sections = nested({key: value for key, value in parameters.items() if key not in plain})
+    files = validated(Files, plain, source)
+    if name == "recorder" and files.out is None:
+        raise DroneStackError("the recorder needs a folder: add --ros-args -p out:=RUN")
+    scenario = validated(Scenario, sections.pop("sim", {}), source)
+    settings = load_settings(*filter(None, [files.params_file]))
+    return FlightPlan(
+        vehicle="unknown",  # it may be real, so the mission waits for mission/start
+        out=files.out or Path(),
+        route=files.route,
+        mission=load_mission(files.mission or shipped("config", "missions/route.yaml")),
+        settings=settings.changed(sections, source),
+        scenario=scenario,
+    )
+
+
+def run_alone(name: str, arguments: Sequence[str]) -> None:
+    if name not in ORDER:
+        raise DroneStackError(unknown_name("node", name, ORDER))
+    signals = caught_signals()
+    environment = confined(os.environ)
+    os.environ.clear()
+    os.environ.update(environment)
+    with ros_node(name, arguments) as node:
+        given = node.get_parameters_by_prefix("")
+        own = ("use_sim_time", "start_type_description_service")  # rclpy's
+        plan = plan_from(name, {key: given[key].value for key in given if key not in own})
+        show_settings(node, plan.settings)
+        with closing(build_stage(name, plan)) as stage:
+            run_free(node, stage, signals, owns_clock=name == CLOCK_OWNER)
