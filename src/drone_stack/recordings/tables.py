@@ -37,6 +37,8 @@ def read_table(path: Path, required: Sequence[str]) -> list[dict[str, str]]:
         for line, cells in _rows(text, separator):
             if line <= header_line or cells == header or cells[0].startswith("# "):
                 continue
+            if len(cells) < len(keys) and "\n" in cells[-1]:
+                raise DroneStackError(f"{path}, line {line}: a quote is never closed")
             if any(cells[len(keys) :]):
                 raise DroneStackError(
                     f"{path}, line {line}: {len(cells)} cells under {len(keys)} headings"
@@ -80,9 +82,11 @@ def _letters(heading: str) -> str:
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     """Line numbers and cells of the rows that hold anything."""
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    line = 1
     for row in reader:
         if any(cells := [cell.strip() for cell in row]):
-            yield reader.line_num, cells
+            yield line, cells
+        line = reader.line_num + 1
 
 
 def _find_header(path: Path, text: str, wanted: dict[str, str]) -> tuple[str, int, list[str]]:

@@ -1,8 +1,6 @@
 """The `--view` window: the front camera beside a map of the route."""
 
 import math
-import subprocess
-import sys
 import time
 
 import cv2
@@ -11,12 +9,10 @@ import numpy as np
 from drone_stack.core import topics
 from drone_stack.core.camera import resize
 from drone_stack.core.data import Pose
-from drone_stack.core.errors import DroneStackError
 from drone_stack.core.geometry import Array
-from drone_stack.core.quiet import native_chatter_muted
 from drone_stack.core.stage import Message
+from drone_stack.reports.window import Window
 
-WINDOW = "drone_stack"
 SIZE = 480  # the window's height and the map's width, in pixels
 SHORTEST_PERIOD_S = 0.05  # a simulator may run far faster than anyone can watch
 SMALLEST_MAP_M = 4.0
@@ -86,34 +82,19 @@ def _write(sheet: Array, text: str, at: tuple[int, int]) -> None:
 
 
 class LiveView:
-    """Use it from one thread. Closing the window leaves the flight alone."""
+    """Raises DroneStackError without a screen. Closing the window leaves the flight alone."""
 
     def __init__(self) -> None:
-        # Without a screen, Qt aborts the whole process, so another one tries first.
-        probe = [sys.executable, "-c", "import cv2; cv2.namedWindow('probe')"]
-        if subprocess.run(probe, capture_output=True, check=False).returncode:
-            raise DroneStackError("--view cannot open a window: there is no screen (see DISPLAY)")
+        self._window = Window()
         self._dashboard = Dashboard()
-        self._open = True
-        with native_chatter_muted():
-            cv2.namedWindow(WINDOW, cv2.WINDOW_AUTOSIZE | cv2.WINDOW_GUI_NORMAL)
-            self._draw()
+        self._drawn_at = -math.inf
 
     def show(self, message: Message) -> None:
         """Takes any message; the camera, route, pose and mission state are drawn."""
-        if not self._open:
-            return
         self._dashboard.take(message)
-        if time.monotonic() - self._drawn_at >= SHORTEST_PERIOD_S:
-            self._draw()
+        if time.monotonic() - self._drawn_at >= SHORTEST_PERIOD_S and self._window.wants_picture:
+            self._drawn_at = time.monotonic()
+            self._window.show(self._dashboard.picture())
 
     def close(self) -> None:
-        self._open = False
-        cv2.destroyAllWindows()
-
-    def _draw(self) -> None:
-        cv2.imshow(WINDOW, self._dashboard.picture())
-        cv2.waitKey(1)
-        self._drawn_at = time.monotonic()
-        if cv2.getWindowProperty(WINDOW, cv2.WND_PROP_VISIBLE) < 1:
-            self.close()
+        self._window.close()
