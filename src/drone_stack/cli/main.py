@@ -2,6 +2,8 @@
 
 import importlib
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import typer
@@ -17,6 +19,8 @@ COMMANDS = {
     "locate": "Place each frame of an input on a route.",
     "steer": "Steering and collision risk for each frame of an input.",
     "landing-zone": "Find safe ground in each frame of an input.",
+    "label-corridors": "Render labelled corridor frames, to train or evaluate steering.",
+    "label-village": "Render labelled views of the village, to train or evaluate landing.",
     "train steering": "Train and export a steering model.",
     "train landing": "Train and export a landing model.",
     "evaluate steering": "Score a steering model on labelled frames.",
@@ -73,14 +77,20 @@ def explain(error: Exception) -> str | None:
     return None
 
 
-def main(args: list[str] | None = None) -> None:
+@contextmanager
+def failures_explained() -> Iterator[None]:
     try:
-        LazyGroup(help="Fly a drone with a camera and no GPS.").main(args, "drone-stack")
+        yield
     except Exception as error:
         if (line := explain(error)) is None:
             raise
         print(f"error: {line}", file=sys.stderr)
         sys.exit(1)
+
+
+def main(args: list[str] | None = None) -> None:
+    with failures_explained():
+        LazyGroup(help="Fly a drone with a camera and no GPS.").main(args, "drone-stack")
 
 
 if __name__ == "__main__":

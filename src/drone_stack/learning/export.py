@@ -16,8 +16,9 @@ from drone_stack.core.geometry import Array
 from drone_stack.core.quiet import native_chatter_muted
 from drone_stack.perception.model_file import Card, attach_card
 
-# "int8-weights" shrinks the file fourfold, and still computes in float.
-Precision = Literal["float", "int8-weights", "int8"]
+# "int8-weights" shrinks the file fourfold, and still computes in float. "int8-dense" shrinks and
+# speeds up only the fully connected layers and look-up tables.
+Precision = Literal["float", "int8-weights", "int8-dense", "int8"]
 
 
 def export(
@@ -53,6 +54,11 @@ def _quantised(model: bytes, precision: Precision, calibration: Iterable[Array])
 
     if precision == "int8-weights":
         job = quantizer.Quantizer(bytearray(model), recipe.weight_only_wi8_afp32())
+        return bytes(job.quantize().quantized_model)
+    if precision == "int8-dense":
+        job = quantizer.Quantizer(bytearray(model))
+        for operation in ("FULLY_CONNECTED", "EMBEDDING_LOOKUP"):
+            job.add_dynamic_config(".*", operation, num_bits=8)
         return bytes(job.quantize().quantized_model)
     job = quantizer.Quantizer(bytearray(model), recipe.static_wi8_ai8())
     for edge in ("INPUT", "OUTPUT"):  # float at the edges, so that callers need not care

@@ -2,9 +2,10 @@
 
 import zlib
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
+import pydantic
 
 from drone_stack.core.settings import Section, setting
 
@@ -12,14 +13,17 @@ WorldName = Literal["mountains", "hall", "hall-rectangle", "corridors"]
 WeatherName = Literal["clear", "rain-fog", "snow"]
 GateStyle = Literal["visible", "hidden", "none"]
 
+Offset = Annotated[float, pydantic.Field(ge=-4, le=4)]  # further out, there may be a rock
+
 TEACHING_FLIGHT = 0
 
 
 class Upsets(Section):
     """What goes wrong on purpose. Times are seconds from the start of the simulation."""
 
-    start_offset_m: tuple[float, float] = setting((0.0, 0.0), "m", "Ahead and left of the pad")
-    start_yaw_rad: float = setting(0.0, "rad", "Turned left of the course")
+    start: tuple[Offset, Offset, float] = setting(
+        (0.0, 0.0, 0.0), "m, m, °", "Ahead of the pad, left of it, and turned left"
+    )
     blind_s: tuple[float, float] | None = setting(None, "s", "Front camera covered from, until")
     push_at_s: float | None = setting(None, "s", "When a push that odometry misses begins")
     push_m: float = setting(3.0, "m", "How far that push goes, to the left, within a second")

@@ -43,9 +43,9 @@ class Simulator:
         self._in_transit: deque[Message] = deque()
         self._samples = 0
         self._contacts_sent = 0
-        upsets = scenario.upsets
-        start = self.world.pad + rotation(yaw=self.world.pad_yaw) @ (*upsets.start_offset_m, 0)
-        self.place(start, self.world.pad_yaw + upsets.start_yaw_rad)
+        ahead, left, turn_deg = scenario.upsets.start
+        start = self.world.pad + rotation(yaw=self.world.pad_yaw) @ (ahead, left, 0)
+        self.place(start, self.world.pad_yaw + math.radians(turn_deg))
 
     @cached_property
     def renderer(self) -> Renderer:

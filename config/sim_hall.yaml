@@ -1,0 +1,10 @@
+# The simulated Tello-like vehicle, indoors.
+guidance:
+  speed: 0.4
+  command_delay_s: 0.6
+  acceleration: 0.4
+  drag_area_per_kg: 0.046
+  corridor_m: 3.5
+mission:
+  max_speed: 1.0
+  max_climb: 0.5

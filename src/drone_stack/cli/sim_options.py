@@ -1,0 +1,20 @@
+"""The options that describe a simulated flight."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from drone_stack.simulation.scenario import GateStyle, Scenario, WeatherName, WorldName
+
+USUAL = Scenario()
+
+Vehicle = Annotated[str, typer.Argument(metavar="VEHICLE", help="sim")]
+World = Annotated[WorldName, typer.Option(help="The simulated world.")]
+Seed = Annotated[int, typer.Option(help="Its layout; 0 is the demo.")]
+Weather = Annotated[WeatherName, typer.Option(help="What the cameras look through.")]
+Wind = Annotated[float, typer.Option(metavar="M/S", help="Peak wind.")]
+Walkers = Annotated[int, typer.Option(help="People walking in the village.")]
+Length = Annotated[float, typer.Option(metavar="M", help="Length of the mountain course.")]
+Gates = Annotated[GateStyle, typer.Option(help="Hidden gates are solid, but cameras miss them.")]
+Textures = Annotated[Path | None, typer.Option(metavar="DIR", help="Photographs for surfaces.")]

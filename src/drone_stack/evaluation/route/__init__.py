@@ -1,0 +1,1 @@
+"""Route following: its metrics, baselines and benchmark."""

@@ -1,0 +1,106 @@
+"""A finished flight's summary and report."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from drone_stack.core.geometry import Array, arc_lengths
+from drone_stack.evaluation.flight_log import LOGGED, FlightLog
+from drone_stack.evaluation.route import metrics
+from drone_stack.pipeline.plan import FlightPlan
+from drone_stack.recordings.reader import open_recording
+from drone_stack.reports.page import write_report
+from drone_stack.reports.record import FlightRecord, GateMark, Series, TimedTrack
+from drone_stack.simulation.course import Gate
+from drone_stack.simulation.pilot import reference_track
+from drone_stack.simulation.scenario import Scenario
+from drone_stack.simulation.worlds import build_world
+
+SUMMARY_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What a simulated route flight is measured against."""
+
+    reference: Array
+    gates: tuple[Gate, ...]
+    gates_exist: bool
+
+    @classmethod
+    def of(cls, scenario: Scenario) -> "Truth | None":
+        world = build_world(scenario)
+        if world.course is None:
+            return None
+        return cls(reference_track(scenario), world.course.gates, scenario.gates != "none")
+
+    def passed(self, log: FlightLog) -> list[bool]:
+        gates = self.gates if self.gates_exist else ()
+        return metrics.gates_passed(log.truth[:, 1:], gates, [label for _, label in log.contacts])
+
+
+def summarise(log: FlightLog, truth: Truth | None) -> dict[str, Any]:
+    track = log.truth if len(log.truth) else log.estimated
+    summary: dict[str, Any] = {
+        "version": SUMMARY_VERSION,
+        "outcome": log.outcome,
+        "duration_s": log.duration_s,
+        "distance_m": float(arc_lengths(track[:, 1:])[-1]),
+        "contacts": len(log.contacts),
+    }
+    if truth is not None and len(log.truth):
+        passed, outbound = truth.passed(log), log.outbound_truth
+        errors = metrics.path_errors(outbound[:, 0], outbound[:, 1:], truth.reference, truth.gates)
+        summary |= {"gates_passed": sum(passed), "gates_total": len(passed), **asdict(errors)}
+    touches = [
+        {"time_s": round(at, 2), "state": "contact", "detail": what} for at, what in log.contacts
+    ]
+    summary["events"] = sorted(log.events + touches, key=lambda event: event["time_s"])
+    return {k: round(v, 3) if isinstance(v, float) else v for k, v in summary.items()}
+
+
+def finish_run(plan: FlightPlan) -> dict[str, Any]:
+    """Write `summary.json` and `report.html` from the run's bag, and return the summary."""
+    log = FlightLog.of(open_recording(plan.bag).messages(LOGGED))
+    truth = Truth.of(plan.scenario) if plan.route else None
+    summary = summarise(log, truth)
+    (plan.out / "summary.json").write_text(json.dumps(summary, indent=1) + "\n")
+    marks = zip(truth.gates, truth.passed(log), strict=False) if truth else ()
+    record = FlightRecord(
+        title=plan.out.name,
+        summary=summary,
+        bag=plan.bag,
+        route=log.route,
+        estimated=_timed(log.estimated),
+        reference=truth.reference if truth else None,
+        truth=_timed(log.truth),
+        gates=[GateMark(gate.centre, gate.yaw, gate.opening_m, passed) for gate, passed in marks],
+        series=_series(log, truth),
+    )
+    write_report(plan.out / "report.html", record)
+    return summary
+
+
+def _timed(rows: Array) -> TimedTrack | None:
+    return TimedTrack(rows[:, 0], rows[:, 1:]) if len(rows) > 1 else None
+
+
+def _series(log: FlightLog, truth: Truth | None) -> list[Series]:
+    if len(log.truth) < 2:
+        return []
+    times, points = log.truth[:, 0], log.truth[:, 1:]
+    speeds = np.linalg.norm(np.gradient(points, times, axis=0), axis=1)
+    series = [Series("Speed", "m/s", times, speeds)]
+    on_route = [e["time_s"] for e in log.events if e["state"] in ("following", "returning")]
+    if truth is not None and on_route:
+        after = [e["time_s"] for e in log.events if e["state"].startswith("landing")]
+        during = (times >= on_route[0]) & (times <= min(after, default=np.inf))
+        errors = metrics.distances_to(metrics.densified(truth.reference), points[during])
+        series.insert(0, Series("Distance from the taught track", "m", times[during], errors))
+        if log.route is not None and len(log.estimated):
+            believed = log.estimated[np.isin(log.estimated[:, 0], times[during])]
+            errors = metrics.distances_to(metrics.densified(log.route), believed[:, 1:])
+            series.insert(1, Series("The same, as the drone believed", "m", believed[:, 0], errors))
+    return series

@@ -1,0 +1,1 @@
+"""Teaching a route's network."""

@@ -1,0 +1,1 @@
+"""Following a route: the filter, the path and 3D-NLGL-X."""

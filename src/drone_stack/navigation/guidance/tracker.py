@@ -1,0 +1,48 @@
+"""Where the drone is along the route, and how sure that is."""
+
+import math
+
+import numpy as np
+
+from drone_stack.core.data import Fix, Pose
+from drone_stack.core.geometry import rotation
+from drone_stack.navigation.guidance.filter import Estimate, RouteFilter
+from drone_stack.navigation.guidance.path import path_of
+from drone_stack.perception.locator.route import Route
+
+FIX_FLOOR = np.array([0.04, 0.02, 0.02])  # route scales: neighbouring keyframes disagree so much
+FIX_FLOOR_RAD = math.radians(0.5)
+SEARCH_WINDOW = 3.0  # route scales along the path, either way
+MAX_JUMP = 8.0  # route scales: a fix further along or back is of a look-alike place
+
+
+class RouteTracker:
+    def __init__(self, route: Route) -> None:
+        self._route = route
+        self.path, self._keyframe_along = path_of(route)
+        self._filter = RouteFilter()
+        self.estimate: Estimate | None = None  # at the last `advance`
+        self.along = 0.0
+        self.last_fix_stamp = -math.inf
+
+    def fuse(self, fix: Fix, odometry: Pose) -> None:
+        if fix.keyframe is None or not 0 <= fix.keyframe < len(self._keyframe_along):
+            return
+        along, scale_m = float(self._keyframe_along[fix.keyframe]), self._route.scale_m
+        known = self._filter.estimate is not None
+        if known and abs(along - self.along) > MAX_JUMP * scale_m:
+            return
+        turn = np.eye(4)
+        turn[:3, :3] = rotation(yaw=self._route.keyframes["yaw"][fix.keyframe])
+        noise = fix.covariance + np.diag(np.append(FIX_FLOOR * scale_m, FIX_FLOOR_RAD) ** 2)
+        if self._filter.fuse(self._route.pose_of(fix), turn @ noise @ turn.T, odometry):
+            self.last_fix_stamp = fix.stamp
+            if not known:
+                self.along = along
+
+    def advance(self, odometry: Pose) -> None:
+        if self._filter.estimate is not None:
+            self.estimate = self._filter.estimate.carried_to(odometry)
+            window = SEARCH_WINDOW * self._route.scale_m
+            position = self.estimate.pose.position
+            self.along = self.path.nearest(position, self.along - window, self.along + window)

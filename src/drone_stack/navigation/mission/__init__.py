@@ -1,0 +1,1 @@
+"""Missions: their files, the state machine and the safety gate."""

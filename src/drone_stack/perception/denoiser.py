@@ -1,0 +1,69 @@
+"""The adaptive Wiener filter, with the noise estimated from the frame itself."""
+
+import math
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from drone_stack.core import topics
+from drone_stack.core.data import Frame
+from drone_stack.core.geometry import Array
+from drone_stack.core.settings import Section, setting
+from drone_stack.core.stage import Inbox, Message, Stage
+
+WINDOW = (3, 3)
+CLEAN_SIGMA = 3.0  # grey levels: below this, filtering removes more detail than noise
+_SECOND_DIFFERENCE = np.array([1.0, -2.0, 1.0], np.float32)
+_KERNEL_NORM = 6.0  # of that difference's outer product with itself
+_MEDIAN_ABS_NORMAL = 0.6745
+
+
+def noise_sigma(image: Array) -> float:
+    """The noise's standard deviation in grey levels, after Immerkaer.
+
+    His kernel cancels smooth shading. Taking its median response rather than the mean keeps edges
+    and texture from counting as noise.
+    """
+    channel = cv2.extractChannel(image, image.shape[2] // 2) if image.ndim == 3 else image
+    response = cv2.sepFilter2D(channel, cv2.CV_16S, _SECOND_DIFFERENCE, _SECOND_DIFFERENCE)
+    sample = np.abs(response[1:-1:3, 1:-1:3]).ravel()
+    if sample.size == 0:
+        return 0.0
+    median = np.searchsorted(np.bincount(sample).cumsum(), math.ceil(sample.size / 2))
+    return float(median / _MEDIAN_ABS_NORMAL / _KERNEL_NORM)
+
+
+def wiener(image: Array, sigma: float) -> Array:
+    """mean + (x - mean) * max(variance - sigma², 0) / variance, over each pixel's window."""
+    mean = cv2.boxFilter(image, cv2.CV_32F, WINDOW)
+    variance = cv2.sqrBoxFilter(image, cv2.CV_32F, WINDOW)
+    variance -= mean * mean
+    np.maximum(variance, sigma**2, out=variance)
+    mean -= image
+    mean *= np.divide(sigma**2, variance, out=variance)
+    return cv2.add(image, mean, dtype=cv2.CV_8U)
+
+
+def denoise(image: Array) -> Array:
+    """A uint8 frame with less noise; a clean frame comes back as it is."""
+    sigma = noise_sigma(image)
+    return image if sigma < CLEAN_SIGMA else wiener(image, sigma)
+
+
+class DenoiserSettings(Section):
+    enabled: bool = setting(True, "", "Filter noisy frames; otherwise pass them on untouched")
+
+
+class Denoiser(Stage):
+    inputs = (topics.FRONT_IMAGE,)
+    outputs = (topics.DENOISED,)
+    trigger = topics.FRONT_IMAGE
+
+    def __init__(self, settings: DenoiserSettings) -> None:
+        self._settings = settings
+
+    def step(self, now: float, inbox: Inbox) -> Iterator[Message]:
+        frame = inbox.new(topics.FRONT_IMAGE)[-1]
+        image = denoise(frame.image) if self._settings.enabled else frame.image
+        yield Message(topics.DENOISED, Frame(frame.stamp, image))

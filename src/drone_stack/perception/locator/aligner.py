@@ -1,0 +1,102 @@
+"""A frame's exact pose near a keyframe, by finding that keyframe's landmarks in it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from drone_stack.core.camera import LEVEL_FROM_OPTICAL, Camera
+from drone_stack.core.data import Fix
+from drone_stack.core.geometry import Array, rotation, wrap_angle
+from drone_stack.perception.locator import tracking
+from drone_stack.perception.locator.motion import MIN_FORWARD, Matches, project, solve
+from drone_stack.perception.locator.route import Route
+from drone_stack.perception.locator.views import turned_view
+
+TRACKING_NOISE_PX = 0.6
+MIN_INLIERS = 12
+MIN_INLIER_SHARE = 0.6  # of the landmarks that were found
+TILT_SIGMA_RAD = math.radians(1.5)  # between two flights' IMUs
+YAW_SIGMA_RAD = math.radians(15)  # of a guess
+GUESS_SIGMA = 2.0  # route scales
+SETTLED = 0.15  # route scales: a pass that moves the answer less needs no other
+MAX_PASSES = 4
+# Neighbouring landmarks share their errors, so they tell less than their number suggests.
+CORRELATED_ERRORS = 4.0
+
+
+@dataclass(frozen=True)
+class Sight:
+    """A live frame, with what is known of how it was taken."""
+
+    image: Array
+    camera: Camera
+    level_from_optical: Array
+
+    @classmethod
+    def of(cls, image: Array, camera: Camera, tilt: Array | None = None) -> "Sight":
+        """From a camera that looks along the body's x. `tilt` is `level_from_body`, if known."""
+        return cls(image, camera, LEVEL_FROM_OPTICAL if tilt is None else tilt @ LEVEL_FROM_OPTICAL)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A keyframe, ready to be aligned to."""
+
+    contrast: Array
+    camera: Camera
+    level_from_optical: Array
+    landmarks: Array
+
+
+def reference_of(route: Route, index: int) -> Reference:
+    contrast = tracking.local_contrast(tracking.grey(route.image(index)))
+    return Reference(
+        contrast, route.camera, route.level_from_optical(index), route.landmarks(index)
+    )
+
+
+def align(sight: Sight, reference: Reference, guess: Fix, scale_m: float) -> Fix | None:
+    """The fix near `guess` on which enough landmarks agree, if there is one."""
+    grey = tracking.grey(sight.image)
+    for _ in range(MAX_PASSES):
+        fix, agreed = _one_pass(grey, sight, reference, guess, scale_m)
+        if fix is None:
+            return None
+        if math.dist(fix.offset, guess.offset) < SETTLED * scale_m:
+            return fix if agreed else None
+        guess = fix
+    return None
+
+
+def _one_pass(
+    grey: Array, sight: Sight, reference: Reference, guess: Fix, scale_m: float
+) -> tuple[Fix | None, bool]:
+    camera, to_level = reference.camera, reference.level_from_optical
+    reference_from_live = to_level.T @ rotation(yaw=guess.yaw) @ sight.level_from_optical
+    start = np.append(guess.offset @ to_level, np.zeros(3))
+    rays = camera.rays(reference.landmarks[:, :2])
+    expected, forward = project(rays, reference.landmarks[:, 2], start)
+    expected = np.column_stack([expected, np.ones(len(rays))])
+    in_live, pixels = expected @ reference_from_live, camera.project(expected)
+    visible = (forward > MIN_FORWARD) & (in_live[:, 2] > 0.1) & camera.contains(pixels, 3)
+    visible[visible] = sight.camera.contains(sight.camera.project(in_live[visible]), 5)
+
+    live = tracking.local_contrast(turned_view(grey, sight.camera, camera, reference_from_live))
+    landmarks = reference.landmarks[visible]
+    found, same = tracking.track(reference.contrast, live, landmarks[:, :2], pixels[visible])
+    if same.sum() < MIN_INLIERS:
+        return None, False
+    seen, noise = camera.rays(found[same])[:, :2], TRACKING_NOISE_PX / camera.fx
+    matches = Matches(rays[visible][same], seen, landmarks[same, 2], landmarks[same, 3], noise)
+    level_axes = np.kron(np.eye(2), to_level)
+    sigmas = np.array([*[GUESS_SIGMA * scale_m] * 3, TILT_SIGMA_RAD, TILT_SIGMA_RAD, YAW_SIGMA_RAD])
+    motion = solve(matches, start, start, level_axes.T @ np.diag(sigmas**-2.0) @ level_axes)
+
+    reported = level_axes[[0, 1, 2, 5]]
+    *offset, turn = reported @ motion.state
+    covariance = CORRELATED_ERRORS * reported @ motion.covariance @ reported.T
+    fix = Fix(
+        guess.stamp, guess.keyframe, np.array(offset), wrap_angle(guess.yaw + turn), covariance
+    )
+    return fix, bool(motion.inliers.sum() >= max(MIN_INLIERS, MIN_INLIER_SHARE * same.sum()))

@@ -1,0 +1,89 @@
+"""Which stages a flight has, in which order, and how each is made."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from drone_stack.core import topics
+from drone_stack.core.data import Request
+from drone_stack.core.errors import DroneStackError
+from drone_stack.core.stage import Stage
+from drone_stack.pipeline.plan import FlightPlan
+
+# Stages that only some steps need. The order is that of the data's flow.
+STAGES_OF_STEP = {
+    "follow_route": ("denoiser", "locator", "guidance"),
+}
+ORDER = ("vehicle", "denoiser", "locator", "guidance", "mission", "recorder")
+ALWAYS = ("vehicle", "mission", "recorder")
+# The denoised frame is left out of the bag: it follows from the raw one.
+RECORDED = tuple(
+    topic
+    for topic in topics.BY_NAME.values()
+    if topic.kind is not Request and topic is not topics.DENOISED
+)
+
+
+def stage_names(plan: FlightPlan) -> list[str]:
+    needed = {name for step in plan.mission.steps for name in STAGES_OF_STEP.get(step, ())}
+    return [name for name in ORDER if name in needed or name in ALWAYS]
+
+
+def build_stage(name: str, plan: FlightPlan) -> Stage:
+    """Each stage's imports are made here, so that a node loads only its own."""
+    return _BUILDERS[name](plan)
+
+
+def _route_folder(plan: FlightPlan) -> Path:
+    if plan.route is None:
+        raise DroneStackError("this stage needs a route")
+    return plan.route
+
+
+def _vehicle(plan: FlightPlan) -> Stage:
+    from drone_stack.simulation.simulator import Simulator
+    from drone_stack.vehicles.sim import SimVehicle
+    from drone_stack.vehicles.stage import VehicleStage
+
+    return VehicleStage(SimVehicle(Simulator(plan.scenario)), plan.settings.vehicle)
+
+
+def _denoiser(plan: FlightPlan) -> Stage:
+    from drone_stack.perception.denoiser import Denoiser
+
+    return Denoiser(plan.settings.denoiser)
+
+
+def _locator(plan: FlightPlan) -> Stage:
+    from drone_stack.perception.locator.locator import Locator
+    from drone_stack.perception.locator.stage import LocatorStage
+
+    return LocatorStage(Locator.open(_route_folder(plan), plan.settings.locator))
+
+
+def _guidance(plan: FlightPlan) -> Stage:
+    from drone_stack.navigation.guidance.stage import Guidance
+    from drone_stack.perception.locator.store import open_flyable_route
+
+    return Guidance(open_flyable_route(_route_folder(plan)), plan.settings.guidance)
+
+
+def _mission(plan: FlightPlan) -> Stage:
+    from drone_stack.navigation.mission.stage import MissionStage
+
+    return MissionStage(plan.mission, plan.settings.mission, start_at_once=plan.vehicle == "sim")
+
+
+def _recorder(plan: FlightPlan) -> Stage:
+    from drone_stack.recordings.recorder import Recorder
+
+    return Recorder(plan.bag, RECORDED)
+
+
+_BUILDERS: dict[str, Callable[[FlightPlan], Stage]] = {
+    "vehicle": _vehicle,
+    "denoiser": _denoiser,
+    "locator": _locator,
+    "guidance": _guidance,
+    "mission": _mission,
+    "recorder": _recorder,
+}

@@ -1,0 +1,115 @@
+"""Everything that defines one flight, checked before anything starts."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from drone_stack.core.errors import DroneStackError, unknown_name
+from drone_stack.core.files import check_output, remove, shipped
+from drone_stack.core.settings import Section, validated
+from drone_stack.navigation.mission.steps import Mission, load_mission
+from drone_stack.perception.locator.store import open_flyable_route
+from drone_stack.pipeline.settings import Settings, load_settings
+from drone_stack.simulation.scenario import Scenario
+
+VEHICLES = ("sim",)
+BAG_NAME = "flight"
+PLAN_NAME = "plan.json"
+EMPTY_BAG_BYTES = 100_000  # a bag this small holds definitions, but no flight
+
+
+class FlightPlan(Section):
+    vehicle: str
+    out: Path
+    route: Path | None
+    mission: Mission
+    settings: Settings
+    scenario: Scenario
+    view: bool = False
+
+    @property
+    def bag(self) -> Path:
+        return self.out / BAG_NAME
+
+    @contextmanager
+    def folder_kept_once_flown(self) -> Iterator[None]:
+        """Create the RUN folder. If the stages cannot start, what was there before comes back."""
+        earlier = self.out.with_name(f".{self.out.name}.replaced")
+        if self.out.exists():
+            remove(earlier)
+            self.out.rename(earlier)
+        self.out.mkdir(parents=True)
+        (self.out / PLAN_NAME).write_text(self.model_dump_json(indent=1))
+        try:
+            yield
+        except DroneStackError:
+            if sum(file.stat().st_size for file in self.bag.glob("*")) < EMPTY_BAG_BYTES:
+                remove(self.out)
+                if earlier.exists():
+                    earlier.rename(self.out)
+            raise
+        finally:
+            remove(earlier)
+
+
+def check_vehicle(vehicle: str) -> None:
+    if vehicle not in VEHICLES:
+        raise DroneStackError(unknown_name("vehicle", vehicle, VEHICLES))
+
+
+def vehicle_settings(scenario: Scenario) -> Path:
+    return shipped("config", "sim_hall.yaml" if scenario.world.startswith("hall") else "sim.yaml")
+
+
+def make_plan(
+    vehicle: str,
+    out: Path,
+    route: Path | None = None,
+    mission: Path | None = None,
+    params: Path | None = None,
+    speed: float | None = None,
+    overwrite: bool = False,
+    view: bool = False,
+    **scenario: Any,
+) -> FlightPlan:
+    """The user's choices, checked. Nothing is written yet."""
+    check_vehicle(vehicle)
+    check_output(out, overwrite, marker=PLAN_NAME)
+    conditions = validated(Scenario, scenario, "sim")
+    settings = load_settings(vehicle_settings(conditions), *([params] if params else []))
+    if speed is not None:
+        settings = settings.changed({"guidance": {"speed": speed}}, "--speed")
+    if settings.guidance.speed > settings.mission.max_speed:
+        limit = settings.mission.max_speed
+        raise DroneStackError(f"the speed is over this vehicle's mission.max_speed, {limit} m/s")
+    usual = "explore.yaml" if conditions.world == "corridors" else "route.yaml"
+    steps = load_mission(mission or shipped("config", "missions") / usual)
+    if "follow_route" in steps.steps:
+        route = (route or _demo_route(conditions)).resolve()
+        open_flyable_route(route)
+    else:
+        route = None
+    plan = FlightPlan(
+        vehicle=vehicle,
+        out=out.resolve(),
+        route=route,
+        mission=steps,
+        settings=settings,
+        scenario=conditions,
+        view=view,
+    )
+    for given in (route, mission, params):
+        if given is not None and given.resolve().is_relative_to(plan.out):
+            raise DroneStackError(f"{given} lies inside {out}, which this flight would replace")
+    return plan
+
+
+def _demo_route(scenario: Scenario) -> Path:
+    demo = Scenario()
+    if (scenario.world, scenario.seed, scenario.length) != (demo.world, demo.seed, demo.length):
+        raise DroneStackError(
+            "the shipped route is for the default world: record and teach this one, "
+            "then give it as --route"
+        )
+    return shipped("models", "demo_route")

@@ -1,0 +1,44 @@
+"""Every stage's settings, under the stage's name."""
+
+from pathlib import Path
+from typing import Any
+
+from drone_stack.core.settings import Section, read_yaml, validated
+from drone_stack.navigation.guidance.settings import GuidanceSettings
+from drone_stack.navigation.mission.gate import MissionSettings
+from drone_stack.perception.denoiser import DenoiserSettings
+from drone_stack.perception.locator.settings import LocatorSettings
+from drone_stack.vehicles.stage import VehicleSettings
+
+
+class Settings(Section):
+    vehicle: VehicleSettings = VehicleSettings()
+    denoiser: DenoiserSettings = DenoiserSettings()
+    locator: LocatorSettings = LocatorSettings()
+    guidance: GuidanceSettings = GuidanceSettings()
+    mission: MissionSettings = MissionSettings()
+
+    def changed(self, changes: Any, source: object) -> "Settings":
+        """These settings, but for the keys that `changes` gives."""
+        given = validated(Settings, changes, source).model_dump(exclude_unset=True)
+        merged = {name: keys | given.get(name, {}) for name, keys in self.model_dump().items()}
+        return validated(Settings, merged, source)
+
+
+def load_settings(*files: Path) -> Settings:
+    """The defaults, changed by each file in turn."""
+    settings = Settings()
+    for file in files:
+        settings = settings.changed(_without_ros_wrapping(read_yaml(file)), file)
+    return settings
+
+
+def _without_ros_wrapping(values: Any) -> Any:
+    """A ROS parameter file puts the sections under `NODE: ros__parameters:`."""
+    if not isinstance(values, dict):
+        return values
+    plain: dict[Any, Any] = {}
+    for name, section in values.items():
+        wrapped = section.get("ros__parameters") if isinstance(section, dict) else None
+        plain |= wrapped if isinstance(wrapped, dict) else {name: section}
+    return plain

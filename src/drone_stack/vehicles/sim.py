@@ -1,0 +1,44 @@
+"""The simulator as a vehicle."""
+
+from drone_stack.core import topics
+from drone_stack.core.data import Command
+from drone_stack.core.stage import Message
+from drone_stack.simulation.simulator import Simulator
+from drone_stack.vehicles.contract import Vehicle
+
+SENSORS = (
+    *(topics.FRONT_IMAGE, topics.FRONT_INFO, topics.DOWN_IMAGE, topics.DOWN_INFO),
+    *(topics.IMU, topics.ODOMETRY, topics.RANGE, topics.BATTERY),
+    *(topics.TRUE_ODOMETRY, topics.TRUE_CONTACT),
+)
+
+
+class SimVehicle(Vehicle):
+    sensors = SENSORS
+
+    def __init__(self, simulator: Simulator, cameras: tuple[str, ...] = ("front", "down")) -> None:
+        self._simulator, self._drone, self._cameras = simulator, simulator.drone, cameras
+        if cameras:
+            _ = simulator.renderer  # a missing EGL is reported before take-off
+
+    def sense(self, now: float) -> list[Message]:
+        return self._simulator.advance(now, self._cameras)
+
+    @property
+    def status(self) -> str:
+        return self._drone.mode
+
+    def takeoff(self) -> None:
+        self._drone.takeoff()
+
+    def move(self, command: Command) -> None:
+        self._drone.command(command)
+
+    def land(self) -> None:
+        self._drone.land()
+
+    def cut_motors(self) -> None:
+        self._drone.cut_motors()
+
+    def close(self) -> None:
+        self._simulator.close()
