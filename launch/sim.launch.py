@@ -4,36 +4,39 @@ from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
 from launch_ros.substitutions import ExecutableInPackage
 
-VALUES = ("route", "mission", "speed", "out", "world", "seed", "weather", "wind", "length")
-OPTIONS = {name: f"--{name}" for name in VALUES} | {"params_file": "--params"}
+PATHS = ("out", "route", "mission", "params_file", "textures")
+VALUES = ("speed", "world", "seed", "weather", "wind", "walkers", "length", "gates", "flight")
+UPSETS = ("start", "cover_camera", "push_at")  # several numbers go in quotes: start:="1 0 20"
 FLAGS = ("view", "overwrite")
+
+
+def option(name):
+    return "--" + name.removesuffix("_file").replace("_", "-")
 
 
 def fly(context):
     given = context.launch_configurations
-    options = [f"{option}={given[name]}" for name, option in OPTIONS.items() if given[name]]
-    flags = [f"--{name}" for name in FLAGS if given[name] == "true"]
-    process = ExecuteProcess(
-        cmd=[ExecutableInPackage("drone-stack", "drone_stack"), "fly", "sim", *options, *flags],
-        additional_env={"ROS_NAMESPACE": given["namespace"] or given.get("ros_namespace", "")},
-        output="screen",
-        sigterm_timeout="600",  # after Ctrl-C it lands and writes its report
-    )
-    return [process]
+    command = [ExecutableInPackage("drone-stack", "drone_stack"), "fly", "sim"]
+    for name in filter(given.get, PATHS + VALUES + UPSETS):
+        command += [option(name), *(given[name].split() if name in UPSETS else [given[name]])]
+    command += [option(name) for name in FLAGS if given[name] == "true"]
+    environment = {"ROS_NAMESPACE": given["namespace"] or given.get("ros_namespace", "")}
+    # After Ctrl-C it needs time to land and write its report.
+    return [
+        ExecuteProcess(
+            cmd=command, additional_env=environment, output="screen", sigterm_timeout="600"
+        )
+    ]
 
 
 def generate_launch_description():
-    return LaunchDescription(
-        [
-            *(
-                DeclareLaunchArgument(name, default_value="", description=f"As {option}")
-                for name, option in OPTIONS.items()
-            ),
-            *(
-                DeclareLaunchArgument(name, default_value="false", choices=["true", "false"])
-                for name in FLAGS
-            ),
-            DeclareLaunchArgument("namespace", default_value="", description="For a second drone"),
-            OpaqueFunction(function=fly),
-        ]
-    )
+    launch = LaunchDescription()
+    for name in PATHS + VALUES + UPSETS:
+        launch.add_action(DeclareLaunchArgument(name, default_value="", description=option(name)))
+    for name in FLAGS:
+        launch.add_action(
+            DeclareLaunchArgument(name, default_value="false", choices=["true", "false"])
+        )
+    launch.add_action(DeclareLaunchArgument("namespace", default_value=""))
+    launch.add_action(OpaqueFunction(function=fly))
+    return launch
