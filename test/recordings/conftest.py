@@ -7,6 +7,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores
 
 from drone_stack.core import data, topics
+from drone_stack.core.camera import Camera
 from drone_stack.messages import codec
 from drone_stack.messages.outgoing import typestore
 
@@ -18,8 +19,8 @@ def sample(topic, index):
         image = np.random.default_rng(index).integers(0, 256, (48, 64, 3), np.uint8)
         image[0, 0] = index % 256
         return data.Frame(stamp, image)
-    if topic.kind is data.Imu:
-        return data.Imu(stamp, None, np.zeros(3), np.full(3, float(index)))
+    if topic.kind is data.Calibration:
+        return data.Calibration(stamp, Camera(64, 48, 50 + index, 50, 31.5, 23.5))
     return data.Odometry(stamp, np.full(3, float(index)), np.eye(3), np.zeros(3))
 
 

@@ -1,4 +1,5 @@
 import math
+import re
 
 import numpy as np
 import pytest
@@ -74,6 +75,24 @@ def test_a_missing_image_is_noted(tmp_path):
     (tmp_path / "images/img_my_drone_0_0_3.png").unlink()
     recording = open_recording(log)
     assert len(list(recording.frames())) == 4 and "0_0_3.png" in recording.notices[0]
+
+
+@pytest.mark.parametrize("stamp", [r"1700000000.\1", r"1700000000\g<1>000000", "1.7E+12"])
+def test_stamps_in_another_unit_are_refused(tmp_path, stamp):
+    log = write_log(tmp_path)
+    log.write_text(re.sub(r"1700000000(\d{3})", stamp, log.read_text()))
+    with pytest.raises(DroneStackError, match="not in milliseconds"):
+        open_recording(log)
+
+
+def test_only_the_cameras_vehicle_is_read(tmp_path):
+    log = write_log(tmp_path)
+    other = "\ncar\t1700000000450\t9\t9\t9\t1\t0\t0\t0\timg_car_0_0_1.png"
+    log.write_text(log.read_text() + other)
+    recording = open_recording(log, "my_drone_0")
+    assert (
+        len(data_of(recording, ODOMETRY)) == 5 and "other than 'my_drone'" in recording.notices[0]
+    )
 
 
 def test_a_bad_cell_is_named(tmp_path):

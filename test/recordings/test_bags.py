@@ -9,7 +9,7 @@ from rosbags.highlevel import AnyReader
 
 from drone_stack.core import topics
 from drone_stack.core.errors import DroneStackError
-from drone_stack.core.topics import DOWN_IMAGE, FRONT_IMAGE, IMU, ODOMETRY
+from drone_stack.core.topics import DOWN_IMAGE, FRONT_IMAGE, FRONT_INFO, IMU, ODOMETRY
 from drone_stack.messages import pixels
 from drone_stack.recordings.reader import open_recording
 
@@ -146,6 +146,14 @@ def test_our_names_win_in_any_namespace(tmp_path, make_bag):
 def test_truth_is_never_taken_for_odometry(tmp_path, make_bag, name):
     bag = make_bag(tmp_path / "b", names={"/cam": FRONT_IMAGE, name: ODOMETRY}, indices=[0])
     assert ODOMETRY not in open_recording(bag).topics
+
+
+def test_the_calibration_beside_the_camera_is_taken(tmp_path, make_bag):
+    names = {"/a/image": FRONT_IMAGE, "/a/camera_info": FRONT_INFO, "/b/image": FRONT_IMAGE}
+    bag = make_bag(tmp_path / "b", "ros1", names, indices=[3])
+    ((_, message),) = open_recording(bag, "/a/image").messages([FRONT_INFO])
+    assert message.datum.camera.fx == 53
+    assert FRONT_INFO not in open_recording(bag, "/b/image").topics
 
 
 def test_the_front_camera_is_not_taken_for_the_down_one(tmp_path, make_bag):

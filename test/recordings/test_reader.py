@@ -35,11 +35,14 @@ def test_photos_in_any_form(tmp_path, name, for_opencv, expected):
 
 
 @pytest.mark.parametrize(("orientation", "turns"), [(3, 2), (6, -1), (8, 1)])
-def test_exif_rotation(tmp_path, orientation, turns):
+@pytest.mark.parametrize("trailer", [b"", b"a phone's own data"])
+def test_exif_rotation(tmp_path, orientation, turns, trailer):
     exif = Image.Exif()
     exif[0x0112] = orientation
     Image.fromarray(RGB).save(tmp_path / "plain.jpg")
     Image.fromarray(RGB).save(tmp_path / "tagged.jpg", exif=exif)
+    with (tmp_path / "tagged.jpg").open("ab") as file:
+        file.write(trailer)
     upright = np.rot90(read_image(tmp_path / "plain.jpg"), turns)
     np.testing.assert_array_equal(read_image(tmp_path / "tagged.jpg"), upright)
 

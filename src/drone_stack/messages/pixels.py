@@ -13,6 +13,7 @@ from drone_stack.core.geometry import Array
 
 MAX_PIXELS = 80_000_000
 FILE_FORMATS = ("JPEG", "PNG", "PPM", "BMP", "TIFF", "WEBP")  # none of these calls a program
+JPEG_END = b"\xff\xd9"
 
 # ROS names a mosaic by its first row; OpenCV by its second, from the second pixel.
 BAYER = {
@@ -58,6 +59,10 @@ def from_file(file: IO[bytes]) -> Array:
         with warnings.catch_warnings(action="ignore"):  # of size, checked here, and of odd tags
             picture: Image.Image = Image.open(file, formats=FILE_FORMATS)
             check_size(*picture.size)
+            if picture.format == "JPEG" and picture.mode == "RGB":
+                file.seek(0)
+                if (image := _whole_jpeg(file.read())) is not None:
+                    return image
             ImageOps.exif_transpose(picture, in_place=True)
             if picture.mode == "F":
                 raise DroneStackError("its pixels are floating point, as depth is, not a photo's")
@@ -71,6 +76,13 @@ def from_file(file: IO[bytes]) -> Array:
         raise DroneStackError(f"the image has over {MAX_PIXELS:,} pixels") from error
     except (OSError, SyntaxError, ValueError) as error:
         raise DroneStackError(f"the image is cut short or damaged ({error})") from error
+
+
+def _whole_jpeg(jpeg: bytes) -> Array | None:
+    """OpenCV is up to three times faster than Pillow here, but pads a file that is cut short."""
+    if not jpeg.endswith(JPEG_END):
+        return None
+    return cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
 
 
 def from_compressed(message: Any) -> Array:

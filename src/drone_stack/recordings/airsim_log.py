@@ -17,6 +17,7 @@ from drone_stack.recordings.tables import number, read_table
 NUMBERS = ("timestamp", "pos_x", "pos_y", "pos_z", "q_w", "q_x", "q_y", "q_z")
 IMAGE_NAME = re.compile(r"img_(?P<camera>.*)_(?P<type>\d+)_\d+\.\w+", re.IGNORECASE)
 SCENE = "0"  # the other image types are depth, segmentation and the like
+SHORTEST_GAP_MS, LONGEST_GAP_MS = 2, 60_000  # between rows, as a rule
 
 ENU_FROM_NED = np.array([[0.0, 1.0, 0.0], [1.0, 0.0, 0.0], [0.0, 0.0, -1.0]])
 FRD_FROM_BODY = np.diag([1.0, -1.0, -1.0])
@@ -37,8 +38,9 @@ class AirSimLog(Recording):
         numbered = [(n, row) for n, row in enumerate(rows, 1) if row.get("vehiclename") == own]
         values = np.array([self._numbers(n, row) for n, row in numbered])
         milliseconds, order = np.unique(values[:, 0], return_index=True)
-        if len(order) <= len(values) / 2 and len(values) > 2:
-            raise DroneStackError(f"{path}: most time stamps repeat, as if a spreadsheet cut them")
+        gaps_ms = np.diff(np.sort(values[:, 0]))
+        if len(gaps_ms) and not SHORTEST_GAP_MS <= np.median(gaps_ms) <= LONGEST_GAP_MS:
+            raise DroneStackError(f"{path}: TimeStamp is not in milliseconds, or has lost digits")
         self._stamps = milliseconds / 1000
         self._positions = values[order, 1:4] @ ENU_FROM_NED.T
         self._attitudes = np.array(
@@ -47,6 +49,8 @@ class AirSimLog(Recording):
         self._files = self._find_files([_images(numbered[i][1]).get(source) for i in order])
         self.frame_count = sum(file is not None for file in self._files)
         self.topics = {ODOMETRY, IMU, camera} if self.frame_count else {ODOMETRY, IMU}
+        if others := len(rows) - len(numbered):
+            self.note(f"left out {others} rows of vehicles other than '{own}'")
         if last_is_cut:
             self.note(f"cut short at {self._stamps[-1] - self._stamps[0]:.1f} s")
 

@@ -38,8 +38,9 @@ def open_recording(
     if bag_files := [file for file in files if file.name.lower().endswith(BAG_SUFFIXES)]:
         from drone_stack.recordings.bags.bag import Bag
 
-        asked = {camera: image_topic, ODOMETRY: odom_topic, IMU: imu_topic}
-        return Bag(path, bag_files, camera, asked)
+        return Bag(
+            path, bag_files, camera, {camera: image_topic, ODOMETRY: odom_topic, IMU: imu_topic}
+        )
     suffix = files[0].suffix.lower()
     if suffix in TABLE_SUFFIXES:
         from drone_stack.recordings.airsim_log import AirSimLog

@@ -124,7 +124,7 @@ def _encode(pictures: Iterator[Array], panels: int, period_ms: int, kilobits_per
         stream: Any = container.add_stream("libx264", Fraction(1000, period_ms), options=options)
         stream.width, stream.height, stream.pix_fmt = panels * PANEL_WIDTH, PANEL_HEIGHT, "yuv420p"
         for picture in pictures:
-            planes = cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420)
+            planes: Array = cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv420p")))
         container.mux(stream.encode())
     return buffer.getvalue()
