@@ -10,7 +10,7 @@ const plots = [...document.querySelectorAll(".plot")];
 const eventRows = [...byId("events").rows];
 
 const CLOSEUP_M = 16;
-const PLOT_MARGIN = { left: 48, right: 16, top: 6, bottom: 18 };
+const PLOT_MARGIN = { left: 48, right: 24, top: 6, bottom: 18 };
 const VIDEO_SLIP_S = 0.3; // while playing, before the video is pulled back into step
 
 let time = 0;
