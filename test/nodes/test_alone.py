@@ -10,7 +10,7 @@ import outsider
 import pytest
 
 from drone_stack.core.errors import DroneStackError
-from drone_stack.nodes.alone import plan_from
+from drone_stack.nodes.alone import plan_from, run_alone
 from drone_stack.nodes.network import own_domain
 from drone_stack.pipeline.graph import ORDER
 
@@ -97,6 +97,11 @@ def test_single_parameters_win_over_the_file(tmp_path):
 def test_a_bad_parameter_is_named(name, parameters, cause):
     with pytest.raises(DroneStackError, match=cause):
         plan_from(name, parameters)
+
+
+def test_an_option_that_ros_would_ignore_is_refused():
+    with pytest.raises(DroneStackError, match="usage: locator"):
+        run_alone("locator", ["--route", "mine"])
 
 
 def test_a_failure_at_start_up_is_one_line(domain):

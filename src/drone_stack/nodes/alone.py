@@ -52,12 +52,14 @@ def plan_from(name: str, parameters: Mapping[str, Any]) -> FlightPlan:
 def run_alone(name: str, arguments: Sequence[str]) -> None:
     if name not in ORDER:
         raise DroneStackError(unknown_name("node", name, ORDER))
+    if arguments and arguments[0] != "--ros-args":
+        raise DroneStackError(f"usage: {name} [--ros-args -p NAME:=VALUE -r TOPIC:=YOURS ...]")
     signals = caught_signals()
     environment = confined(os.environ)
     os.environ.clear()
     os.environ.update(environment)
     with ros_node(name, arguments) as node:
-        given = node.get_parameters_by_prefix("")
+        given: dict[str, Any] = node.get_parameters_by_prefix("")
         own = ("use_sim_time", "start_type_description_service")  # rclpy's
         plan = plan_from(name, {key: given[key].value for key in given if key not in own})
         show_settings(node, plan.settings)

@@ -14,7 +14,7 @@ from drone_stack.core.errors import DroneStackError
 from drone_stack.core.settings import Section
 from drone_stack.core.stage import Message, Stage
 from drone_stack.core.topics import Topic
-from drone_stack.nodes.network import confined, own_domain
+from drone_stack.nodes.network import confined, flight_namespace, own_domain
 from drone_stack.nodes.turns import CLOCK_OWNER, POLL_S, Build, Discover, Done, Turn
 
 FROZEN_S = 10.0  # of wall-clock time without an answer
@@ -98,7 +98,7 @@ class Conductor:
     ) -> None:
         self.signalled = False  # a node's process was asked to stop
         self._frozen_s = frozen_s
-        namespace = os.environ.get("ROS_NAMESPACE", "").strip("/")
+        namespace = flight_namespace()
         arguments = ["--ros-args", "--disable-external-lib-logs", "-r", f"__ns:=/{namespace}"]
         arguments += ["-r", "/diagnostics:=diagnostics"]  # stamps are on this flight's own clock
         with ExitStack() as stack:

@@ -3,6 +3,7 @@
 import errno
 import logging
 import os
+import re
 import socket
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ from drone_stack.core.files import shipped
 
 DOMAINS = 102  # higher ones would use the kernel's ephemeral ports
 MAX_DOMAIN = 232
+NAMESPACE = r"([A-Za-z](_?[A-Za-z0-9])*(/|$))*"
+MAX_NAMESPACE = 64  # it must fit in a socket's name
 # Each of these would take discovery past the loopback profile.
 WIDENING = ("ROS_DISCOVERY_SERVER", "ROS_STATIC_PEERS", "ROS_LOCALHOST_ONLY")
 
@@ -31,6 +34,17 @@ def confined(environment: Mapping[str, str]) -> dict[str, str]:
         # LOCALHOST would add transports that listen on every interface.
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
     }
+
+
+def flight_namespace() -> str:
+    """ROS_NAMESPACE without its outer slashes. ROS 2 itself ignores this variable."""
+    namespace = os.environ.get("ROS_NAMESPACE", "").strip("/")
+    if not re.fullmatch(NAMESPACE, namespace) or len(namespace) > MAX_NAMESPACE:
+        raise DroneStackError(
+            f"'{namespace}' is not a namespace: use up to {MAX_NAMESPACE} letters, digits and "
+            "single underscores, starting with a letter"
+        )
+    return namespace
 
 
 @contextmanager

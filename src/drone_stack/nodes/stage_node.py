@@ -9,11 +9,11 @@ from typing import Any
 
 import rclpy
 from rclpy.event_handler import SubscriptionEventCallbacks
-from rclpy.exceptions import InvalidNamespaceException
 from rclpy.experimental import EventsExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
+from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 
@@ -34,8 +34,8 @@ def ros_node(name: str, arguments: Sequence[str]) -> Iterator[Node]:
     try:
         rclpy.init(args=[name, *arguments], signal_handler_options=SignalHandlerOptions.NO)
         node = Node(name, automatically_declare_parameters_from_overrides=True)
-    except (RuntimeError, InvalidNamespaceException) as error:
-        raise DroneStackError(f"{name} cannot start: {error}") from error
+    except RuntimeError as error:
+        raise DroneStackError(f"{name} cannot start: {str(error).split(', at /')[0]}") from error
     try:
         yield node
     finally:
@@ -60,7 +60,7 @@ class StageNode:
     def __init__(self, node: Node, stage: Stage, owns_clock: bool = False) -> None:
         self.inbox = Inbox()
         self._node, self._stage = node, stage
-        self._arrived: list[tuple[Topic[Any], bytes]] = []
+        self._arrived: list[tuple[Topic[Any], Any]] = []  # each with its CDR bytes
         self._unmatched: set[Topic[Any]] = set()
         self._subscriptions, self._publishers, self._clients = {}, {}, {}
         for topic in stage.inputs:
@@ -109,7 +109,7 @@ class StageNode:
                 self.inbox.put(topic, datum)
         self._arrived.clear()
         if self._clock is not None:
-            self._clock.publish(Clock(clock=rclpy.time.Time(nanoseconds=round(now * 1e9)).to_msg()))
+            self._clock.publish(Clock(clock=Time(nanoseconds=round(now * 1e9)).to_msg()))
         messages = step_if_due(self._stage, now, self.inbox)
         for topic, datum in messages:
             if topic.kind is not Request:
