@@ -54,8 +54,8 @@ def _floor_and_ceiling(
 def _walls(scene: Scene, rng: np.random.Generator, layout: Layout, ceiling_m: float) -> None:
     paints = [scene.material(surface(rng, 0.35), swappable=True) for _ in range(3)]
     periods = rng.uniform(0.8, 4, 3)
-    doors = [scene.material(framed(rng, rng.integers(3))) for _ in range(2)]
-    pictures = [scene.material(framed(rng, rng.integers(12))) for _ in range(4)]
+    doors = [scene.material(framed(rng, int(rng.integers(3)))) for _ in range(2)]
+    pictures = [scene.material(framed(rng, int(rng.integers(12)))) for _ in range(4)]
     skirting, skirting_m = scene.material(surface(rng, 0.8)), rng.choice([0, 0, 0.1, 0.15, 0.9])
     spacing_m = rng.uniform(1.0, 8.0)
 
@@ -91,6 +91,9 @@ def _obstacle(scene: Scene, rng: np.random.Generator, obstacle: Obstacle, ceilin
     if kind == "person":
         _person(scene, rng, centre)
         return
+    if kind == "barrier":
+        _barrier(scene, rng, centre, half)
+        return
     height = ceiling_m if kind == "pillar" else rng.uniform(1.4, 2.2)
     if kind == "pillar" and rng.random() < 0.5:
         look = scene.material(surface(rng, 0.5), swappable=True)
@@ -99,6 +102,17 @@ def _obstacle(scene: Scene, rng: np.random.Generator, obstacle: Obstacle, ceilin
     image = framed(rng, 20) if kind == "shelf" else surface(rng)
     look, period_m = scene.material(image, swappable=kind != "shelf"), rng.uniform(0.6, 2.5)
     scene.block(kind, _at(centre), _at(2 * half, height), look, period_m=period_m)
+
+
+def _barrier(scene: Scene, rng: np.random.Generator, centre: Array, half: Array) -> None:
+    """Boards on two posts, with the way beyond in plain view. One is at flying height."""
+    look, colour = scene.material(framed(rng, 8), swappable=True), tuple(rng.random(3))
+    for end in (-1, 1):
+        foot = centre + end * (half - half.min())
+        scene.add("barrier", "box", _at(foot, 0.7), (0.03, 0.03, 0.7), colour)
+    for middle in (1.1, *rng.uniform(0.2, 0.8, rng.integers(3))):
+        board_m = rng.uniform(0.2, 0.5) if middle > 1 else rng.uniform(0.08, 0.3)
+        scene.block("barrier", _at(centre, middle - board_m / 2), _at(2 * half, board_m), look)
 
 
 def _person(scene: Scene, rng: np.random.Generator, centre: Array) -> None:

@@ -16,7 +16,7 @@ WIDTHS_M = (1.8, 2.0, 2.4, 2.8, 3.2)
 LEGS = 7
 MIN_GAP_M = 1.0  # beside an obstacle, on its wider side
 OBSTACLE_SPACING_M = 3.0
-KINDS = ("box", "pillar", "person", "panel", "shelf")
+KINDS = ("box", "pillar", "person", "panel", "shelf", "barrier")
 HEADINGS = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
 
 
@@ -156,7 +156,9 @@ def _obstacle(rng: np.random.Generator, leg: Leg, along: float) -> Obstacle:
     kind = str(rng.choice(KINDS))
     across = rng.uniform(0.2, 0.55) if kind == "pillar" else rng.uniform(0.5, 1.4)
     across = min(0.5 if kind == "person" else across, leg.width - MIN_GAP_M)
-    deep = {"pillar": across, "person": 0.5, "panel": 0.1}.get(kind, rng.uniform(0.4, 0.9))
+    deep = {"pillar": across, "person": 0.5, "panel": 0.1, "barrier": 0.1}.get(
+        kind, rng.uniform(0.4, 0.9)
+    )
     gap = rng.uniform(max(MIN_GAP_M, (leg.width - across) / 2), leg.width - across)
     left = rng.choice([-1, 1]) * (gap + across / 2 - leg.width / 2)
     return Obstacle(kind, leg.point(along, left), np.roll([deep, across], leg.heading) / 2)

@@ -49,7 +49,7 @@ def surface(rng: np.random.Generator, plain_share: float = 0.25) -> Array:
     plain = rng.random() < plain_share
     contrast = rng.uniform(0.0, 0.03) if plain else rng.uniform(0.04, 0.35)
     colour = rng.uniform(0.45 if plain else 0.2, 0.9) * rng.uniform(0.8, 1.1, 3)
-    shaded = colour * (1 + contrast * np.rot90(pattern, rng.integers(2))[..., None])
+    shaded = colour * (1 + contrast * np.rot90(pattern, int(rng.integers(2)))[..., None])
     return np.ascontiguousarray(np.clip(255 * shaded, 0, 255), np.uint8)
 
 

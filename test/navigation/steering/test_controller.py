@@ -82,7 +82,7 @@ def turn_on_the_spot(way_out):
         command = controller.command(tick / 10, judged(dither, float(not free)), None, here, here)
         if command.velocity[0] > 0 or controller.stuck(tick / 10):
             return controller.stuck(tick / 10), yaw, rates
-        rates += [command.yaw_rate] * controller.turning_out
+        rates += [command.yaw_rate] * (controller.activity == "turning out")
         yaw += command.yaw_rate / 10
     raise AssertionError("it neither left nor gave up")
 
@@ -100,8 +100,8 @@ def test_with_no_way_out_it_reports_being_stuck():
 
 def test_flying_in_circles_is_being_stuck():
     controller = Controller(SETTINGS, 0.0)
-    for now in np.arange(0, 45, 0.1):
+    for now in np.arange(0, 60, 0.1):
         here = Place(1.5 * np.array([math.cos(now), math.sin(now)]), now + math.pi / 2)
         controller.command(now, judged(1.0), None, here, here)
-        assert now > 30 or controller.stuck(now) is None
-    assert "no new ground" in controller.stuck(45.0)
+        assert now > 45 or controller.stuck(now) is None
+    assert "no new ground" in controller.stuck(60.0)

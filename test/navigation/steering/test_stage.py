@@ -72,7 +72,7 @@ def test_a_network_that_answers_nan_means_hover_and_then_failure():
     sent = tick(runner, 5.0)
     assert sent[topics.COLLISION].value == 1
     assert not sent[topics.STEERING_COMMAND].velocity.any()
-    states = [tick(runner, now)[topics.STEERING_STATUS].state for now in np.arange(5.5, 40, 0.5)]
+    states = [tick(runner, now)[topics.STEERING_STATUS].state for now in np.arange(5.5, 55, 0.5)]
     assert (states[0], states[-1]) == ("working", "failed")
 
 

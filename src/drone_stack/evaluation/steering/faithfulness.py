@@ -23,8 +23,8 @@ def insertion_and_deletion(
     """
     height, width = image.shape[:2]
     blurred = cv2.stackBlur(image, (2 * round(2 * BLUR_SHARE * width) + 1,) * 2)
-    ranks = np.argsort(np.argsort(-patches, axis=None)).reshape(patches.shape) / patches.size
-    ranks = cv2.resize(ranks, (width, height), interpolation=cv2.INTER_NEAREST)[..., None]
+    order = np.argsort(np.argsort(-patches, axis=None)).reshape(patches.shape) / patches.size
+    ranks = cv2.resize(order, (width, height), interpolation=cv2.INTER_NEAREST)[..., None]
     shares = np.linspace(0, 1, STEPS + 1)
 
     def area(first: Array, rest: Array) -> float:

@@ -28,7 +28,7 @@ def pasted(obstacle: Array, background: Array, rng: np.random.Generator) -> Arra
 def relit(image: Array, rng: np.random.Generator) -> Array:
     """Other light, exposure, focus and sensor noise. Blur is in pixels of a frame 128 wide."""
     height, width = image.shape[:2]
-    pixels = cv2.pow(image.astype(np.float32) / 255, float(np.exp(rng.normal(0, 0.3))))
+    pixels: Array = cv2.pow(image.astype(np.float32) / 255, float(np.exp(rng.normal(0, 0.3))))
     pixels = pixels.reshape(image.shape)
     if rng.random() < 0.6:  # pools of light, shadows and vignetting
         light = np.exp(rng.normal(0, 0.22, rng.integers(2, 6, 2))).astype(np.float32)

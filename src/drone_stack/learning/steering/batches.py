@@ -20,11 +20,15 @@ from drone_stack.recordings.images import read_image
 
 CACHE_BYTES = 2_000_000_000
 SIZE_POWER = 0.6  # a set's share of an epoch grows this slowly, so that small real sets count
-MIRROR_PAIRS = 3  # in a batch, at most
+MIRROR_PAIRS = 1  # in a batch, at most
 
 
 def mirrored(sample: Sample) -> Sample:
     return sample._replace(yaw_rate=-sample.yaw_rate, room=sample.room and sample.room[::-1])
+
+
+def _only_collision(sample: Sample) -> bool:
+    return sample.room is None and math.isnan(sample.yaw_rate)
 
 
 def collate(images: Sequence[Array], samples: Sequence[Sample]) -> Batch:
@@ -54,7 +58,7 @@ class Batches:
         drawn = [
             samples[index]
             for samples, quota in zip(self._sets, self._quotas, strict=True)
-            for index in np.resize(rng.permutation(len(samples)), int(quota))
+            for index in np.resize(rng.permutation(len(samples)), int(quota)).tolist()
         ]
         return [drawn[index] for index in rng.permutation(len(drawn))]
 
@@ -74,19 +78,25 @@ class Batches:
 
     def _augmented(self, samples: list[Sample], rng: np.random.Generator) -> Batch:
         originals = [self._load(sample.path) for sample in samples]
-        images = []
+        images, real = [], {}
         for index, (image, sample) in enumerate(zip(originals, samples, strict=True)):
             blocked = sample.collision == 1
             if sample.room is None:  # coming closer may block a free view, but clears none
                 image = augment.reframed(image, rng, 1.8 if blocked else 1.35)
-                if blocked and math.isnan(sample.yaw_rate) and rng.random() < 0.4:
+                if blocked and _only_collision(sample) and rng.random() < 0.4:
                     image = augment.pasted(image, originals[index - 1], rng)
             if rng.random() < 0.5:
                 image, samples[index] = image[:, ::-1], mirrored(sample)
             images.append(augment.relit(image, rng))
+            if sample.room is None:
+                real[index] = image
         # Frames with no steering label can still teach that a mirror reverses it.
-        pairs = [i for i, sample in enumerate(samples) if math.isnan(sample.yaw_rate)]
+        pairs = [i for i, sample in enumerate(samples) if _only_collision(sample)]
         pairs = pairs[:MIRROR_PAIRS]
         images += [images[index][:, ::-1] for index in pairs]
         samples += [mirrored(samples[index]) for index in pairs]
-        return collate(images, samples) | {"mirrors_of": torch.tensor(pairs, dtype=torch.long)}
+        batch = collate(images, samples) | {"mirrors_of": torch.tensor(pairs, dtype=torch.long)}
+        if real:
+            batch["real"] = torch.tensor(list(real))
+            batch["real_pixels"] = torch.from_numpy(np.stack(list(real.values()))).float()
+        return batch

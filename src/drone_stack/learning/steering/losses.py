@@ -44,10 +44,14 @@ class Objective:
     turn_rad_s: float
     class_weights: dict[str, Tensor]
     teacher: SteeringNetwork | None = None
+    anchor: SteeringNetwork | None = None  # the network as it was before training
 
     def __call__(self, network: nn.Module, batch: Batch) -> dict[str, Tensor]:
         outputs = network(batch["pixels"])
+        features = outputs.pop("features")
         terms = self.supervised(outputs, batch)
+        if self.anchor is not None:
+            terms["anchor"] = self.recipe.anchor * _drift(features, self.anchor, batch)
         if "mirrors_of" in batch:
             terms["mirror"] = _mirror_loss(outputs, batch["mirrors_of"])
         if self.teacher is not None:
@@ -77,6 +81,20 @@ class Objective:
                     else weight * functional.smooth_l1_loss(*pair, reduction="none", beta=0.1)
                 )
         return terms
+
+
+def _drift(features: Tensor, anchor: SteeringNetwork, batch: Batch) -> Tensor:
+    """How far real frames' features have moved from the anchor's, which sees them in fair light.
+
+    Left free, a backbone learns a few real flights by heart and forgets what pretraining knew.
+    """
+    if "real" not in batch:
+        return torch.zeros((), device=features.device)
+    with torch.no_grad():
+        before = anchor.to(features.device).eval().features(batch["real_pixels"])[0].float()
+    shared = before.mean((0, 1, 2))  # would make any two patches look alike
+    now = features[batch["real"]].float()
+    return 1 - functional.cosine_similarity(now - shared, before - shared, dim=-1).mean()
 
 
 def _mirror_loss(outputs: dict[str, Tensor], originals: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ from typing import Any
 import timm
 import torch
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+from timm.layers import Attention
 from timm.models import VisionTransformer
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
@@ -23,14 +24,14 @@ def _backbone(recipe: Recipe, channels: int) -> Any:
     if not timm.is_model(recipe.backbone):
         raise DroneStackError(unknown_name("backbone", recipe.backbone, timm.list_models()))
     transformer = recipe.backbone.startswith(("vit_", "deit"))
-    size = {"img_size": (recipe.height, recipe.width)} if transformer else {}
+    size: dict[str, Any] = {"img_size": (recipe.height, recipe.width)} if transformer else {}
     backbone: Any = timm.create_model(
         recipe.backbone, recipe.pretrained, num_classes=0, in_chans=channels, **size
     )
     if isinstance(backbone, VisionTransformer):
         backbone.blocks = backbone.blocks[: recipe.blocks]
-        for block in backbone.blocks:
-            block.attn.fused_attn = False  # on a CPU, the fused kernel trains slower
+        for attention in (layer for layer in backbone.modules() if isinstance(layer, Attention)):
+            attention.fused_attn = False  # on a CPU, the fused kernel trains slower
     return backbone
 
 
@@ -61,7 +62,7 @@ class SteeringNetwork(nn.Module):
         self.std = nn.Buffer(255 * torch.tensor(IMAGENET_DEFAULT_STD), persistent=False)
         with torch.no_grad():
             self.backbone.eval()
-            _, rows, columns, depth = self._features(self.blank())[0].shape
+            _, rows, columns, depth = self.features(self.blank())[0].shape
         self.located = Located(columns)
         pooled = {"patches": 3 * depth, "class-token": depth, "flatten": rows * columns * depth}
         self.heads = nn.ModuleDict(
@@ -81,7 +82,7 @@ class SteeringNetwork(nn.Module):
         explains = self.recipe.pooling == "patches" and {"steering", "collision"} & {*self.heads}
         return (*self.heads, "saliency") if explains else tuple(self.heads)
 
-    def _features(self, pixels: Tensor) -> tuple[Tensor, Tensor | None]:
+    def features(self, pixels: Tensor) -> tuple[Tensor, Tensor | None]:
         """Features (n, rows, columns, depth), and the class token where there is one."""
         if self.recipe.normalise == "imagenet":
             pixels = (pixels - self.mean) / self.std
@@ -95,7 +96,7 @@ class SteeringNetwork(nn.Module):
         return patches.unflatten(1, self.backbone.patch_embed.grid_size), features[:, 0]
 
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:
-        grid, token = self._features(pixels)
+        grid, token = self.features(pixels)
         if self.recipe.pooling == "patches":
             located = self.located(grid)
             pooled = located.mean((1, 2))
@@ -108,7 +109,9 @@ class SteeringNetwork(nn.Module):
             outputs[name] = outputs[name].flatten(1).float()
         if "steering" in outputs:  # so that evidence for a class is evidence against the others
             outputs["steering"] = outputs["steering"] - outputs["steering"].mean(1, keepdim=True)
-        if "saliency" in self.outputs and not self.training:
+        if self.training:
+            outputs["features"] = grid
+        elif "saliency" in self.outputs:
             outputs["saliency"] = (located @ self._gradients().T).permute(0, 3, 1, 2).float()
         return outputs
 

@@ -21,14 +21,17 @@ class Recipe(Section):
     heads: tuple[str, ...] = ("steering", "yaw_rate", "collision", "log_room")
     loss: Literal["balanced", "focal", "plain"] = "balanced"
     augment: bool = True
-    recall: float | None = pydantic.Field(0.95, gt=0, le=1)  # None leaves the threshold at 0.5
-    learning_rate: float = pydantic.Field(4e-4, gt=0)
+    anchor: float = 2.0  # how firmly features of real frames are held to the pretrained ones
+    recall: float | None = pydantic.Field(
+        default=0.95, gt=0, le=1
+    )  # None leaves the threshold at 0.5
+    learning_rate: float = pydantic.Field(default=4e-4, gt=0)
     layer_decay: float = 0.8  # each block learns this much slower than the next
     head_rate: float = 3.0  # new layers learn this much faster than the last block
     weight_decay: float = 0.02
     decay: Literal["cosine", "constant"] = "cosine"
     batch: int = 32
-    epochs: float = pydantic.Field(10.0, gt=0)
+    epochs: float = pydantic.Field(default=6.0, gt=0)
 
 
 PAPER = Recipe(
@@ -42,6 +45,7 @@ PAPER = Recipe(
     heads=("steering", "collision"),
     loss="plain",
     augment=False,
+    anchor=0.0,
     recall=None,
     learning_rate=1e-5,
     layer_decay=1.0,
@@ -61,6 +65,7 @@ RECIPES = {
         width=200,
         height=200,
         pooling="flatten",
+        anchor=0.0,
         learning_rate=3e-3,
         head_rate=0.1,
     ),

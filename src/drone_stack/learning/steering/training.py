@@ -1,5 +1,6 @@
 """From labelled sets to a model file, a checkpoint and training curves."""
 
+import copy
 import math
 import tempfile
 import zlib
@@ -37,6 +38,7 @@ from drone_stack.perception.steering.model import Parameters
 
 MAX_VALID_FRAMES = 1000  # of each set
 CHECKS = 6
+MIN_FREE_PASSED = 0.8
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,20 @@ class Job:
 def threshold_for_recall(risks: Array, recall: float) -> float:
     """The highest threshold that catches `recall` of the blocked frames with these risks."""
     return float(np.sort(risks)[::-1][math.ceil(recall * len(risks) - 1e-9) - 1])
+
+
+def choose_threshold(risks: Sequence[Array], labels: Sequence[Array], recall: float) -> float:
+    """Low enough for `recall` on every set, unless that would stop too many free frames of one.
+
+    Without that floor, one obstacle that the model misses outright would block every frame.
+    """
+    wanted, floors = [], [0.0]
+    for risk, label in zip(risks, labels, strict=True):
+        if (label == 1).any():
+            wanted.append(threshold_for_recall(risk[label == 1], recall))
+        if (label == 0).any():
+            floors.append(float(np.quantile(risk[label == 0], MIN_FREE_PASSED, method="higher")))
+    return max(min(wanted, default=0.5), *floors)
 
 
 def _read_sets(job: Job, scratch: Path) -> tuple[list[list[Sample]], list[list[Sample]]]:
@@ -101,7 +117,9 @@ def _network(job: Job, samples: Sequence[Sample], teacher: Checkpoint | None) ->
     return SteeringNetwork(job.recipe.model_copy(update={"heads": heads}))
 
 
-def _objective(job: Job, samples: Sequence[Sample], teacher: Checkpoint | None) -> Objective:
+def _objective(
+    job: Job, samples: Sequence[Sample], network: SteeringNetwork, teacher: Checkpoint | None
+) -> Objective:
     yaw_rates, collisions = torch.tensor([(s.yaw_rate, s.collision) for s in samples]).T
     if job.recipe.augment:  # mirroring evens out left and right
         yaw_rates = torch.cat([yaw_rates, -yaw_rates])
@@ -111,18 +129,15 @@ def _objective(job: Job, samples: Sequence[Sample], teacher: Checkpoint | None) 
         "steering": balancing_weights(labels["steering"], len(CLASSES)),
         "collision": balancing_weights(labels["collision"], 2),
     }
-    return Objective(job.recipe, turn_rad_s, weights, teacher.network if teacher else None)
+    anchor = copy.deepcopy(network) if job.recipe.anchor and job.recipe.pretrained else None
+    return Objective(job.recipe, turn_rad_s, weights, teacher.network if teacher else None, anchor)
 
 
 def _threshold(network: SteeringNetwork, valid: Sequence[Batch], recall: float | None) -> float:
-    """Low enough for the recall on every validation set, so that an easy one cannot raise it."""
     if recall is None or "collision" not in network.heads:
         return 0.5
-    risks = [
-        _predict(network, batch)["collision"][batch["collision"] == 1, 0].sigmoid().numpy()
-        for batch in valid
-    ]
-    return min((threshold_for_recall(each, recall) for each in risks if len(each)), default=0.5)
+    risks = [_predict(network, batch)["collision"][:, 0].sigmoid().numpy() for batch in valid]
+    return choose_threshold(risks, [batch["collision"].numpy() for batch in valid], recall)
 
 
 def train(
@@ -149,7 +164,7 @@ def train(
             f"from the frames of {', '.join(sources)}",
         )
         batches = Batches(sets, recipe, card, job.seed)
-        objective = _objective(job, batches.epoch(0), teacher)
+        objective = _objective(job, batches.epoch(0), network, teacher)
         valid = [batches.plain(each) for each in valid_sets]
 
         def validate(model: nn.Module) -> dict[str, float]:

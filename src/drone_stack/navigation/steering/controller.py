@@ -7,13 +7,16 @@ import numpy as np
 from drone_stack.core.data import Clearance, Command
 from drone_stack.core.geometry import Array, limit_norm, wrap_angle
 from drone_stack.core.settings import Section, setting
+from drone_stack.navigation.steering.backtrack import Backtrack
 from drone_stack.navigation.steering.memory import Place, Surroundings, Trail, free_runs
 from drone_stack.perception.steering.judgement import YAW_GAIN, Judgement
 
 BEARINGS = np.radians(np.arange(-90, 91, 5.0))
 ENOUGH_RUN_M = 2.0
 RUN_WORTH = 0.7  # radians away from the model's steering that a metre of free run is worth
-NEW_GROUND_WORTH = 0.5  # likewise, for not flying where the drone has been
+STOP_RUN_M = 0.6  # of free run that is left when the drone has stopped
+LEAVE_RUN_M = 1.0  # and that a turn out must find
+PUSH_M = 0.25  # beyond the radius, within which things push the drone away
 MAX_SLIP_RAD = math.radians(25)  # between nose and travel, so that the camera sees the way
 STOPPED_M_S = 0.15
 CORNERED_S = 0.5
@@ -29,7 +32,7 @@ class SteeringSettings(Section):
     radius: float = setting(0.33, "m", "Half the drone's width, plus a margin", gt=0, le=2)
     reaction: float = setting(0.5, "s", "From a frame's capture until braking bites", ge=0, le=3)
     braking: float = setting(2.0, "m/s²", "Deceleration to count on", gt=0, le=10)
-    stuck_after: float = setting(30.0, "s", "Time with no new ground before giving up", gt=0)
+    stuck_after: float = setting(45.0, "s", "Time with no new ground before giving up", gt=0)
     max_age: float = setting(0.5, "s", "Oldest frame or odometry to fly on", gt=0, le=2)
 
 
@@ -44,14 +47,18 @@ class Controller:
     def __init__(self, settings: SteeringSettings, now: float) -> None:
         self._settings = settings
         self._surroundings, self._trail = Surroundings(), Trail()
+        self._backtrack = Backtrack(self._trail)
         self._moved_at = self._new_ground_at = now
+        self._last: Place | None = None
+        self._reckoned = np.zeros(2)
+        self._speed = 0.0
         self._leaning = 0.0  # the side that recent frames have favoured; positive is left
         self._turning_out = 0.0  # 1 to the left, -1 to the right
-        self._turned_rad, self._yaw = 0.0, 0.0
+        self._turned_rad = 0.0
 
     @property
-    def turning_out(self) -> bool:
-        return self._turning_out != 0
+    def activity(self) -> str:
+        return "turning out" if self._turning_out else "retracing" * self._backtrack.retracing
 
     def stuck(self, now: float) -> str | None:
         if self._turned_rad > MAX_TURN_OUT_RAD:
@@ -69,51 +76,68 @@ class Controller:
         here: Place,
     ) -> Command:
         settings = self._settings
-        if self._trail.add(here.position):
-            self._new_ground_at = now
+        on_trail = self._reckon(now, here)
         # The drone has gone on turning since the frame was taken.
         bearing = judgement.yaw_rate / YAW_GAIN - wrap_angle(here.yaw - seen_from.yaw)
         speed, travel, push = settings.speed * (1 - judgement.collision), 0.0, np.zeros(2)
         if clearance is not None:
             self._surroundings.add(clearance, seen_from)
             points = self._surroundings.around(here)
+            push = _push_away(points, settings.radius + PUSH_M)
+            aim = self._backtrack.aim(clearance, on_trail._replace(yaw=seen_from.yaw), on_trail)
+            bearing = wrap_angle(aim.yaw - here.yaw) if aim else bearing
+            if aim and not aim.distance_m:
+                self._moved_at, self._turning_out, self._speed = now, 0.0, 0.0
+                return self._limited(now, push, 2 * YAW_GAIN * bearing)
             runs = free_runs(points, BEARINGS, settings.radius)
-            bearing = self._best_bearing(bearing, runs, here)
+            bearing = _best_bearing(bearing, runs)
             slip = min(MAX_SLIP_RAD, clearance.last_bearing_rad, -clearance.first_bearing_rad)
             travel = float(np.clip(bearing, -slip, slip))
             run = float(np.interp(travel, BEARINGS, runs))
+            run -= LEAVE_RUN_M if self._turning_out else STOP_RUN_M
             speed = min(
                 max(speed, min(settings.creep_speed, settings.speed)),
-                stoppable_speed(run - 0.2, settings.reaction, settings.braking),
+                stoppable_speed(run, settings.reaction, settings.braking),
             )
-            push = _push_away(points, settings.radius + 0.25)
         speed *= max(math.cos(bearing), 0.0) ** 2
-        yaw_rate = YAW_GAIN * bearing
         self._leaning += 0.2 * (bearing - self._leaning)
-        self._watch_for_corner(now, speed, here.yaw)
-        if self.turning_out:
-            speed, yaw_rate = 0.0, self._turning_out * TURN_OUT_RAD_S
-        velocity = speed * np.array([math.cos(travel), math.sin(travel)]) + push
+        self._watch_for_corner(now, speed)
+        self._speed = 0.0 if self._turning_out else speed
+        velocity = self._speed * np.array([math.cos(travel), math.sin(travel)]) + push
+        return self._limited(
+            now, velocity, self._turning_out * TURN_OUT_RAD_S or YAW_GAIN * bearing
+        )
+
+    def _limited(self, now: float, velocity: Array, yaw_rate: float) -> Command:
+        settings = self._settings
         yaw_rate = float(np.clip(yaw_rate, -settings.max_yaw_rate, settings.max_yaw_rate))
         return Command(now, np.append(limit_norm(velocity, settings.speed), 0.0), yaw_rate)
 
-    def _best_bearing(self, wanted: float, runs: Array, here: Place) -> float:
-        reach = np.minimum(runs, ENOUGH_RUN_M)
-        ends = np.column_stack([np.cos(BEARINGS), np.sin(BEARINGS)]) * ENOUGH_RUN_M
-        familiar = self._trail.familiarity(here.placed(ends))
-        merit = RUN_WORTH * reach - NEW_GROUND_WORTH * familiar - np.abs(BEARINGS - wanted)
-        return float(BEARINGS[merit.argmax()])
+    def _reckon(self, now: float, here: Place) -> Place:
+        """The place on the trail. What odometry reports during a stop is mostly its own drift."""
+        last, self._last = self._last or here, here
+        if self._speed > 0:
+            self._reckoned = self._reckoned + here.position - last.position
+        if self._turning_out:
+            self._turned_rad += abs(wrap_angle(here.yaw - last.yaw))
+        place = Place(self._reckoned, here.yaw)
+        if not self._backtrack.retracing and self._trail.add(place):
+            self._new_ground_at = now
+        return place
 
-    def _watch_for_corner(self, now: float, speed: float, yaw: float) -> None:
+    def _watch_for_corner(self, now: float, speed: float) -> None:
         """A turn out keeps to one side, or the drone would dither between two walls."""
-        if self.turning_out:
-            self._turned_rad += abs(wrap_angle(yaw - self._yaw))
-        self._yaw = yaw
         stopped = min(STOPPED_M_S, self._settings.speed / 4)
-        if speed > (2 * stopped if self.turning_out else stopped):
+        if speed > (2 * stopped if self._turning_out else stopped):
             self._moved_at, self._turning_out, self._turned_rad = now, 0.0, 0.0
-        elif not self.turning_out and now - self._moved_at > CORNERED_S:
+        elif not self._turning_out and now - self._moved_at > CORNERED_S:
             self._turning_out = math.copysign(1.0, self._leaning)
+            self._backtrack.abandon()
+
+
+def _best_bearing(wanted: float, runs: Array) -> float:
+    merit = RUN_WORTH * np.minimum(runs, ENOUGH_RUN_M) - np.abs(BEARINGS - wanted)
+    return float(BEARINGS[merit.argmax()])
 
 
 def _push_away(points: Array, reach_m: float) -> Array:

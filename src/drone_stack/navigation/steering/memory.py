@@ -8,15 +8,16 @@ import numpy as np
 
 from drone_stack.core.data import Clearance
 from drone_stack.core.geometry import Array, rotation
-from drone_stack.perception.steering.clearance import obstacle_points
+from drone_stack.perception.steering.clearance import bearings_of, obstacle_points
 
 FORGET_S = 3.0  # odometry drifts by about a drone's width in this time
 CONFIRM_S = 0.15  # within the view, a newer frame overrules an older one after this
 NEAR_M = 4.0
 CRUMB_M = 0.3
-CRUMBS = 150
-RECENT_CRUMBS = 8  # the stretch that is being flown is not a place visited before
-SAME_PLACE_M = 0.9
+CRUMBS = 80
+RECENT_CRUMBS = 5  # the stretch that is being flown is not a place visited before
+FRESH_CRUMBS = 40  # older ones have drifted too far to tell a corridor from its neighbour
+SAME_PLACE_M = 0.75
 
 
 class Place(NamedTuple):
@@ -59,21 +60,40 @@ class Surroundings:
 
 
 class Trail:
+    """Where the drone has flown onwards. What it flies in retreat leaves no crumbs."""
+
     def __init__(self) -> None:
-        self._crumbs: deque[Array] = deque(maxlen=CRUMBS)  # x, y, direction of travel
+        self._crumbs: deque[Array] = deque(maxlen=CRUMBS)  # x, y, heading
 
-    def add(self, position: Array) -> bool:
+    def add(self, here: Place) -> bool:
         """Whether the drone has just reached new ground."""
-        step = position - self._crumbs[-1][:2] if self._crumbs else np.array([CRUMB_M, 0.0])
-        if math.hypot(*step) < CRUMB_M:
+        if self._crumbs and math.dist(here.position, self._crumbs[-1][:2]) < CRUMB_M:
             return False
-        self._crumbs.append(np.append(position, math.atan2(step[1], step[0])))
-        return bool(self.familiarity(position[None])[0] < 0.5)
+        self._crumbs.append(np.append(here.position, here.yaw))
+        return bool(self.distances(here.position[None])[0] > SAME_PLACE_M)
 
-    def _earlier(self) -> Array:
-        return np.array(self._crumbs).reshape(-1, 3)[:-RECENT_CRUMBS]
+    def distances(self, points: Array) -> Array:
+        """From each point to the trail, its newest stretch aside."""
+        earlier = np.array(self._crumbs).reshape(-1, 3)[:-RECENT_CRUMBS, :2]
+        return np.asarray(np.linalg.norm(points[:, None] - earlier, axis=2).min(axis=1, initial=99))
 
-    def familiarity(self, points: Array) -> Array:
-        """1 on the earlier trail, falling to 0 away from it."""
-        distances = np.linalg.norm(points[:, None] - self._earlier()[:, :2], axis=2)
-        return np.asarray(np.exp(-((distances.min(axis=1, initial=99) / SAME_PLACE_M) ** 2)))
+    def runs_along(self, view: Place) -> bool:
+        """Whether the passage that a view looks down has been flown, in either direction."""
+        crumbs = np.array(self._crumbs).reshape(-1, 3)[-FRESH_CRUMBS:]
+        x, y = view.local(crumbs[:, :2]).T
+        parallel = np.abs(np.cos(crumbs[:, 2] - view.yaw)) > 0.8
+        return bool((parallel & (x > 1.5) & (x < 5) & (np.abs(y) < 1.6)).sum() >= 3)
+
+    def way_back(self, clearance: Clearance, seen_from: Place) -> float | None:
+        """The heading back along the trail, if that is what the camera is looking down.
+
+        Crumbs count if they are dead ahead or in plain sight: others lie behind a partition.
+        """
+        crumbs = np.array(self._crumbs).reshape(-1, 3)[-FRESH_CRUMBS:]
+        x, y = seen_from.local(crumbs[:, :2]).T
+        sight = np.interp(np.arctan2(y, x), bearings_of(clearance), clearance.distances_m, 0, 0)
+        ahead = (x > 1.0) & (x < NEAR_M) & ((np.hypot(x, y) < sight) | (np.abs(y) < 0.7))
+        backwards = crumbs[ahead & (np.cos(crumbs[:, 2] - seen_from.yaw) < -0.8), 2] + math.pi
+        if len(backwards) < 4:
+            return None
+        return math.atan2(np.sin(backwards).sum(), np.cos(backwards).sum())

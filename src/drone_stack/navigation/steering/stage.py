@@ -15,7 +15,7 @@ from drone_stack.core.stage import Inbox, Message, Stage
 from drone_stack.navigation.steering.controller import Controller, SteeringSettings
 from drone_stack.navigation.steering.memory import Place
 from drone_stack.perception.steering.clearance import clearance_from_room
-from drone_stack.perception.steering.judgement import Evidence, Judge, Judgement
+from drone_stack.perception.steering.judgement import Evidence, Judge, Judgement, shows_nothing
 from drone_stack.perception.steering.model import SteeringModel
 from drone_stack.perception.steering.saliency import heat_map
 
@@ -23,7 +23,6 @@ EXPLORING = "exploring"
 WATCHED_STATES = (EXPLORING, "following", "returning")  # in the others, frames are not judged
 HISTORY = 200  # samples of odometry and attitude, to look up a frame's moment
 SALIENCY_WIDTH = 128
-BLANK_SPREAD = 1.5  # grey levels; a frame with less shows a covered or blinded lens
 MAX_CLIMB_M_S = 0.3
 
 
@@ -93,7 +92,7 @@ class SteeringStage(Stage):
 
     def _judged(self, frame: Frame) -> Judgement | None:
         """None if there is nothing to go by."""
-        if frame.image[::8, ::8].std(axis=(0, 1)).max() < BLANK_SPREAD:
+        if shows_nothing(frame.image):
             return None
         judgement = self._judge(frame.image)
         return self._evidence.add(frame.stamp, judgement) if judgement.finite else None
@@ -128,9 +127,8 @@ class SteeringStage(Stage):
             then = min(self._odometry, key=lambda odometry: abs(odometry.stamp - stamp))
             places = _place(then), _place(self._odometry[-1])
             command = controller.command(now, judgement, clearance, *places)
-            detail = "turning out" if controller.turning_out else ""
             return replace(command, velocity=command.velocity + climb), Status(
-                now, "working", detail
+                now, "working", controller.activity
             )
         return Command(now, climb), Status(now, "working", f"hovering: {doubt}")
 

@@ -56,8 +56,12 @@ def clearance_from_room(stamp: float, room: Array, camera: Camera, tilt: Array) 
     return Clearance(stamp, float(centres[0]), float(centres[-1]), distances)
 
 
+def bearings_of(clearance: Clearance) -> Array:
+    sectors = len(clearance.distances_m)
+    return np.linspace(clearance.first_bearing_rad, clearance.last_bearing_rad, sectors)
+
+
 def obstacle_points(clearance: Clearance) -> Array:
     """Where each sector ends, (n, 2) in the level frame."""
-    distances = clearance.distances_m
-    bearings = np.linspace(clearance.first_bearing_rad, clearance.last_bearing_rad, len(distances))
-    return np.asarray(np.column_stack([np.cos(bearings), np.sin(bearings)]) * distances[:, None])
+    bearings = bearings_of(clearance)
+    return np.asarray((np.array([np.cos(bearings), np.sin(bearings)]) * clearance.distances_m).T)

@@ -1,6 +1,7 @@
 """The steering network in flight: no torch."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from drone_stack.perception.steering.judgement import (
     HEADS,
     TURN_RAD_S,
     Judgement,
+    shows_nothing,
     sigmoid,
     steering_class,
 )
@@ -73,4 +75,5 @@ class SteeringModel:
         self.parameters = validated(Parameters, self.card.parameters, path)
 
     def __call__(self, image: Array) -> Judgement:
-        return read_outputs(self._network(image), self.parameters)
+        judgement = read_outputs(self._network(image), self.parameters)
+        return replace(judgement, collision=1.0) if shows_nothing(image) else judgement
