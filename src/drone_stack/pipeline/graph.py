@@ -12,8 +12,19 @@ from drone_stack.pipeline.plan import FlightPlan
 # Stages that only some steps need. The order is that of the data's flow.
 STAGES_OF_STEP = {
     "follow_route": ("denoiser", "locator", "guidance"),
+    "explore": ("denoiser", "steering"),
+    "land_safely": ("landing_zone",),
 }
-ORDER = ("vehicle", "denoiser", "locator", "guidance", "mission", "recorder")
+ORDER = (
+    "vehicle",
+    "denoiser",
+    "locator",
+    "steering",
+    "guidance",
+    "landing_zone",
+    "mission",
+    "recorder",
+)
 ALWAYS = ("vehicle", "mission", "recorder")
 # The denoised frame is left out of the bag: it follows from the raw one.
 RECORDED = tuple(
@@ -67,6 +78,18 @@ def _guidance(plan: FlightPlan) -> Stage:
     return Guidance(open_flyable_route(_route_folder(plan)), plan.settings.guidance)
 
 
+def _steering(plan: FlightPlan) -> Stage:
+    from drone_stack.navigation.steering.stage import SteeringStage
+
+    return SteeringStage(plan.settings.steering)
+
+
+def _landing_zone(plan: FlightPlan) -> Stage:
+    from drone_stack.navigation.landing.stage import LandingZone
+
+    return LandingZone(plan.settings.landing_zone)
+
+
 def _mission(plan: FlightPlan) -> Stage:
     from drone_stack.navigation.mission.stage import MissionStage
 
@@ -84,6 +107,8 @@ _BUILDERS: dict[str, Callable[[FlightPlan], Stage]] = {
     "denoiser": _denoiser,
     "locator": _locator,
     "guidance": _guidance,
+    "steering": _steering,
+    "landing_zone": _landing_zone,
     "mission": _mission,
     "recorder": _recorder,
 }

@@ -5,7 +5,9 @@ from typing import Any
 
 from drone_stack.core.settings import Section, read_yaml, validated
 from drone_stack.navigation.guidance.settings import GuidanceSettings
+from drone_stack.navigation.landing.settings import LandingSettings
 from drone_stack.navigation.mission.gate import MissionSettings
+from drone_stack.navigation.steering.controller import SteeringSettings
 from drone_stack.perception.denoiser import DenoiserSettings
 from drone_stack.perception.locator.settings import LocatorSettings
 from drone_stack.vehicles.stage import VehicleSettings
@@ -16,6 +18,8 @@ class Settings(Section):
     denoiser: DenoiserSettings = DenoiserSettings()
     locator: LocatorSettings = LocatorSettings()
     guidance: GuidanceSettings = GuidanceSettings()
+    steering: SteeringSettings = SteeringSettings()
+    landing_zone: LandingSettings = LandingSettings()
     mission: MissionSettings = MissionSettings()
 
     def changed(self, changes: Any, source: object) -> "Settings":

@@ -64,6 +64,10 @@ def build_route(
             raise DroneStackError(f"{source} needs over {MAX_KEYFRAMES} keyframes: split it")
     if len(keyframes) < 3:
         raise DroneStackError(f"{source} is too short to teach: the camera hardly moves in it")
+    return route_of(keyframes, camera, survey.spacing_m if survey else None)
+
+
+def route_of(keyframes: list[Keyframe], camera: Camera, spacing_m: float | None) -> Route:
     table = np.zeros(len(keyframes), KEYFRAME_ROW)
     table["landmarks"], table["place"] = np.nan, np.arange(len(keyframes))
     for row, keyframe in zip(table, keyframes, strict=True):
@@ -72,10 +76,10 @@ def build_route(
         row["speed"], row["frame"] = keyframe.speed, keyframe.frame
         row["landmarks"][: len(keyframe.landmarks)] = keyframe.landmarks
     jpegs = [keyframe.jpeg for keyframe in keyframes]
-    return Route(camera, table, jpegs, survey.spacing_m if survey else None)
+    return Route(camera, table, jpegs, spacing_m)
 
 
-def _jpeg(image: Array) -> bytes:
+def encoded(image: Array) -> bytes:
     options = (cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY, cv2.IMWRITE_JPEG_OPTIMIZE, 1)
     return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), options)[1].tobytes()
 
@@ -89,7 +93,7 @@ def _new_pictures(views: Iterable[View]) -> Iterator[Keyframe]:
         if last is None or cv2.matchTemplate(small, last, cv2.TM_CCOEFF_NORMED) < NEW_PICTURE:
             last = small
             yield Keyframe(
-                view.index, _jpeg(view.image), level_from_optical=view.level_from_optical
+                view.index, encoded(view.image), level_from_optical=view.level_from_optical
             )
 
 
@@ -177,5 +181,5 @@ class _Mapper:
     def _keyframe(view: View, position: Array, landmarks: Array, speed: float = 0.0) -> Keyframe:
         pose, attitude = view.odometry, view.level_from_optical
         return Keyframe(
-            view.index, _jpeg(view.image), position, pose.yaw, attitude, speed, landmarks
+            view.index, encoded(view.image), position, pose.yaw, attitude, speed, landmarks
         )

@@ -1,5 +1,6 @@
 """A mission file: a version and a list of steps."""
 
+import itertools
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -33,7 +34,7 @@ class Mission(Section):
     def _order(cls, steps: tuple[Step, ...]) -> tuple[Step, ...]:
         if len(steps) < 2 or steps[0] != "take_off" or steps[-1] not in LANDINGS:
             raise ValueError("must begin with take_off, and end with land_safely or land_here")
-        for before, step in zip(steps, steps[1:-1], strict=False):
+        for before, step in itertools.pairwise(steps[:-1]):
             if step == "take_off" or step in LANDINGS:
                 raise ValueError(f"{step} cannot come in the middle of a mission")
             if step == "return" and before != "follow_route":

@@ -1,0 +1,52 @@
+"""Routes for the baselines: frames and poses as recorded, with no landmarks."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from drone_stack.core import topics
+from drone_stack.core.geometry import Array
+from drone_stack.core.odometry_log import OdometryLog
+from drone_stack.learning.locator.keyframes import Keyframe, encoded, route_of, views_of
+from drone_stack.learning.locator.recipe import Recipe
+from drone_stack.learning.locator.survey import survey_of
+from drone_stack.perception.locator.route import Route
+from drone_stack.perception.locator.views import KEYFRAME_PIXELS, ideal_camera
+from drone_stack.recordings.reader import open_recording
+from drone_stack.recordings.shots import shots
+
+STEP_SHARE = 0.15  # of the route's scale: at cruising speed, every frame is kept
+
+
+def plain_route(bag: Path, privileged: bool) -> tuple[Route, Array]:
+    """The route, and the rangefinder's reading at each keyframe.
+
+    A privileged route has the simulator's true poses in place of the odometry's.
+    """
+    recording = open_recording(bag)
+    survey, lens = survey_of(recording, Recipe().keyframe_interval_s), next(shots(recording)).camera
+    assert survey and lens, "a simulated flight has odometry and a calibration"
+    truth = OdometryLog(keep_s=math.inf)
+    truth.add(message.datum for _, message in recording.messages([topics.TRUE_ODOMETRY]))
+    flown = (shot for shot in shots(recording) if survey.start <= shot.frame.stamp <= survey.end)
+    if privileged:
+        flown = (replace(shot, pose=truth.pose_at(shot.frame.stamp)) for shot in flown)
+    camera = ideal_camera(lens, KEYFRAME_PIXELS)
+    keyframes: list[Keyframe] = []
+    stamps: list[float] = []
+    for view in views_of(flown, lens, camera):
+        pose, speed = view.odometry, 0.0
+        if keyframes:
+            step = math.dist(pose.position, keyframes[-1].position)
+            if step < STEP_SHARE * survey.spacing_m:
+                continue
+            speed = step / (pose.stamp - stamps[-1])
+        jpeg, attitude = encoded(view.image), view.level_from_optical
+        keyframes.append(Keyframe(view.index, jpeg, pose.position, pose.yaw, attitude, speed))
+        stamps.append(pose.stamp)
+    ranges = np.array(
+        [(m.datum.stamp, m.datum.distance_m) for _, m in recording.messages([topics.RANGE])]
+    )
+    return route_of(keyframes, camera, survey.spacing_m), np.interp(stamps, *ranges.T)
