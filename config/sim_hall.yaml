@@ -1,7 +1,7 @@
 # The simulated Tello-like vehicle, indoors.
 guidance:
   speed: 0.4
-  command_delay_s: 0.6
+  command_delay_s: 0.57
   acceleration: 0.4
   drag_area_per_kg: 0.046
   corridor_m: 3.5

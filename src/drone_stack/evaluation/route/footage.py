@@ -1,6 +1,5 @@
 """Real footage: Gardens Point by day and night, and a park in leaf and in snow."""
 
-import math
 from pathlib import Path
 from typing import Any
 
@@ -61,9 +60,9 @@ def footage_table(data: Path, out: Path, progress: Progress) -> list[dict[str, A
 def _ours(route: Path, repeat: Path) -> Array:
     """Rows of taught frame and of shift as a share of the width; NaN where lost."""
     locator = Locator.open(route)
-    focal = locator.route.camera.fx / locator.route.camera.width
+    fov = locator.route.camera.horizontal_fov_rad
     answers = [
-        (place.taught_frame, focal * math.tan(place.heading_offset_rad or 0.0))
+        (place.taught_frame, (place.heading_offset_rad or 0.0) / fov)
         if not place.lost
         else (np.nan, np.nan)
         for _, place in locate_recording(locator, open_recording(repeat))

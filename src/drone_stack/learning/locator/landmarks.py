@@ -105,4 +105,5 @@ def _matches(
     unturned = camera.rays(found) @ last.odom_from_optical.T @ first.odom_from_optical
     typical = np.full(len(pixels), 1 / (TYPICAL_DEPTH * scale_m))
     seen = unturned[:, :2] / unturned[:, 2:]
-    return Matches(camera.rays(pixels), seen, typical, 2 * typical, CHAIN_NOISE_PX / camera.fx)
+    noise = np.full(len(pixels), CHAIN_NOISE_PX / camera.fx)
+    return Matches(camera.rays(pixels), seen, typical, 2 * typical, noise)

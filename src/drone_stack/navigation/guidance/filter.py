@@ -16,8 +16,8 @@ POSITION, YAW, SCALE, BIAS = slice(0, 3), 3, 4, slice(5, 8)
 OBSERVED = slice(0, 4)
 INITIAL_SIGMAS = np.array([0, 0, 0, 0, 0.1, 0.12, 0.12, 0.12])
 # Random walks. Those per metre stand for the bends in the route's own frame.
-SIGMAS_PER_ROOT_S = np.array([0.03, 0.03, 0.03, 0.005, 0.005, 0.03, 0.03, 0.03])
-SIGMAS_PER_ROOT_M = np.array([0.05, 0.03, 0.03, 0.003, 0.003, 0, 0, 0])
+SIGMAS_PER_ROOT_S = np.array([0.03, 0.03, 0.03, 0.003, 0.005, 0.03, 0.03, 0.03])
+SIGMAS_PER_ROOT_M = np.array([0.05, 0.03, 0.03, 0.001, 0.003, 0, 0, 0])
 OUTLIER_CHI2 = 23.5  # one good fix in 10,000 is further out, with four degrees of freedom
 AGREEING_FIXES = 3
 

@@ -11,6 +11,7 @@ class GuidanceSettings(Section):
     acceleration: float = setting(2.5, "m/s²", "In speeding up, braking and turning", gt=0)
     yaw_rate: float = setting(0.7, "rad/s", "Slow down where the route turns faster", gt=0)
     response_s: float = setting(0.33, "s", "Time constant of the vehicle's velocity loop", gt=0)
+    integral_s: float = setting(1.5, "s", "And of its integrator: P gain / I gain", ge=0.1)
     command_delay_s: float = setting(0.07, "s", "From a command to the start of motion", ge=0)
     drag_area_per_kg: float = setting(0.0133, "m²/kg", "Drag coefficient x area / mass", gt=0)
     drag_tilt_deg: float = setting(33.0, "°", "Slow down where drag needs more tilt", gt=0, lt=60)

@@ -11,7 +11,7 @@ from drone_stack.core.geometry import rotation, tilt_of, wrap_angle
 from drone_stack.core.odometry_log import OdometryLog
 from drone_stack.core.stage import TICK_S, Inbox, Message, Stage
 from drone_stack.navigation.guidance.filter import BIAS, Estimate
-from drone_stack.navigation.guidance.nlgl import Drag, Nlgl
+from drone_stack.navigation.guidance.nlgl import Nlgl, level_drag
 from drone_stack.navigation.guidance.settings import GuidanceSettings
 from drone_stack.navigation.guidance.tracker import RouteTracker
 from drone_stack.perception.locator.route import Route
@@ -36,7 +36,7 @@ class Guidance(Stage):
 
     def __init__(self, route: Route, settings: GuidanceSettings) -> None:
         self._settings, self._scale_m = settings, route.scale_m
-        self._tracker, self._odometry, self._drag = RouteTracker(route), OdometryLog(), Drag()
+        self._tracker, self._odometry = RouteTracker(route), OdometryLog()
         self._law = Nlgl(self._tracker.path, settings, route.scale_m)
         self._returning = self._path_sent = False
         self._speed = self._lost_s = 0.0
@@ -103,13 +103,12 @@ class Guidance(Stage):
         if law.path.length - along < ARRIVED * self._scale_m:
             return Command(now), Status(now, "done")
         map_from_body = rotation(yaw=pose.yaw) @ tilt_of(odometry.attitude)
-        if imu := inbox.latest(topics.IMU):
-            self._drag.update(imu, map_from_body, TICK_S)
+        drag = level_drag(inbox.latest(topics.IMU), map_from_body)
         velocity = map_from_body @ odometry.velocity
-        speed = law.allowed_speed(along, cruise, velocity, self._drag)
+        speed = law.allowed_speed(along, cruise, velocity, drag)
         speed = min(speed, cruise * self._confidence(now, estimate, along))
         self._speed = min(speed, self._speed + settings.acceleration * TICK_S)
-        wanted, yaw_rate = law.steer(pose, along, self._speed, math.hypot(*velocity), self._drag)
+        wanted, yaw_rate = law.steer(pose, along, self._speed, math.hypot(*velocity), drag)
         # The vehicle flies by its own biased estimate, and will have turned before it obeys.
         heading_then = pose.yaw + yaw_rate * settings.command_delay_s
         level = (wanted - estimate.state[BIAS]) @ rotation(yaw=heading_then)

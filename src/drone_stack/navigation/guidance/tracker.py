@@ -11,7 +11,7 @@ from drone_stack.navigation.guidance.path import path_of
 from drone_stack.perception.locator.route import Route
 
 FIX_FLOOR = np.array([0.04, 0.02, 0.02])  # route scales: neighbouring keyframes disagree so much
-FIX_FLOOR_RAD = math.radians(0.5)
+FIX_FLOOR_RAD = math.radians(0.15)
 SEARCH_WINDOW = 3.0  # route scales along the path, either way
 MAX_JUMP = 8.0  # route scales: a fix further along or back is of a look-alike place
 

@@ -16,8 +16,9 @@ from drone_stack.perception.locator.views import turned_view
 TRACKING_NOISE_PX = 0.6
 MIN_INLIERS = 12
 MIN_INLIER_SHARE = 0.6  # of the landmarks that were found
-TILT_SIGMA_RAD = math.radians(1.5)  # between two flights' IMUs
+TILT_SIGMA_RAD = math.radians(0.8)  # between two flights' IMUs
 YAW_SIGMA_RAD = math.radians(15)  # of a guess
+AMBIGUOUS_RAD = math.radians(1.0)
 GUESS_SIGMA = 2.0  # route scales
 SETTLED = 0.15  # route scales: a pass that moves the answer less needs no other
 MAX_PASSES = 4
@@ -87,8 +88,12 @@ def _one_pass(
     found, same = tracking.track(reference.contrast, live, landmarks[:, :2], pixels[visible])
     if same.sum() < MIN_INLIERS:
         return None, False
-    seen, noise = camera.rays(found[same])[:, :2], TRACKING_NOISE_PX / camera.fx
-    matches = Matches(rays[visible][same], seen, landmarks[same, 2], landmarks[same, 3], noise)
+    seen, (depths, sigmas) = camera.rays(found[same])[:, :2], landmarks[same, 2:].T
+    # A few very near corners could outvote all others, and they are often no points at all but
+    # where a near edge crosses a far one.
+    typical = np.sort(depths)[len(depths) * 2 // 3] + 1e-2 / scale_m
+    noise = np.maximum(depths / typical, 1) ** 2 * TRACKING_NOISE_PX / camera.fx
+    matches = Matches(rays[visible][same], seen, depths, sigmas, noise)
     level_axes = np.kron(np.eye(2), to_level)
     sigmas = np.array([*[GUESS_SIGMA * scale_m] * 3, TILT_SIGMA_RAD, TILT_SIGMA_RAD, YAW_SIGMA_RAD])
     motion = solve(matches, start, start, level_axes.T @ np.diag(sigmas**-2.0) @ level_axes)
@@ -96,6 +101,9 @@ def _one_pass(
     reported = level_axes[[0, 1, 2, 5]]
     *offset, turn = reported @ motion.state
     covariance = CORRELATED_ERRORS * reported @ motion.covariance @ reported.T
+    # A small turn and a sidestep look alike. The filter, which has the gyro, can tell them apart.
+    alike = AMBIGUOUS_RAD * np.array([0, -1 / typical, 0, 1])
+    covariance += np.outer(alike, alike)
     fix = Fix(
         guess.stamp, guess.keyframe, np.array(offset), wrap_angle(guess.yaw + turn), covariance
     )

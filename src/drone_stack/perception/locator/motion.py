@@ -12,6 +12,7 @@ import numpy as np
 from drone_stack.core.geometry import Array
 
 INLIER_SIGMAS = 3.0
+MAX_SHIFT = 2.5  # sigmas, of a depth: an outlier must not drag it further
 MIN_FORWARD = 0.2  # of a point's depth: nearer to the second camera, it is as good as passed
 
 
@@ -21,7 +22,7 @@ class Matches:
     seen: Array  # (n, 2) in the second
     inverse_depths: Array
     inverse_depth_sigmas: Array
-    noise: float  # standard deviation of `seen`
+    noise: Array  # standard deviation of each of `seen`
 
 
 @dataclass(frozen=True)
@@ -59,19 +60,28 @@ def solve(
 ) -> Motion:
     """Robust Gauss-Newton, one step for each tolerance (in sigmas) of its Cauchy weights.
 
-    A doubtful depth widens a point's error along its epipolar line only.
+    This is bundle adjustment with the depths eliminated: a doubtful depth widens a point's error
+    along its epipolar line only. The depths must be refined along with the motion, as their errors
+    would otherwise pull it towards zero.
     """
-    state, depths = start.copy(), matches.inverse_depths
+    state, depths, sigmas = start.copy(), matches.inverse_depths, matches.inverse_depth_sigmas
     for tolerance in tolerances:
         expected, forward = project(matches.rays, depths, state)
         by_state, by_depth = jacobians(expected, forward, depths, state[:3])
-        system = np.concatenate([by_state, (matches.seen - expected)[..., None]], axis=2)
-        system = _whiten(system, by_depth * matches.inverse_depth_sigmas[:, None], matches.noise)
+        misfit = matches.seen - expected + by_depth * (depths - matches.inverse_depths)[:, None]
+        smear = by_depth * sigmas[:, None]
+        system = _whiten(
+            np.concatenate([by_state, misfit[..., None]], axis=2), smear, matches.noise
+        )
         squared = (system[..., 6] ** 2).sum(axis=1)
         weighted = (system / np.sqrt(1 + squared / tolerance**2)[:, None, None]).reshape(-1, 7)
         normal = weighted.T @ weighted
         covariance = np.linalg.inv(normal[:6, :6] + prior_information)
-        state += covariance @ (normal[:6, 6] + prior_information @ (prior - state))
+        step = covariance @ (normal[:6, 6] + prior_information @ (prior - state))
+        state += step
+        shift = ((misfit - by_state @ step) * smear).sum(axis=1)
+        shift /= matches.noise**2 + (smear**2).sum(axis=1)
+        depths = np.maximum(matches.inverse_depths + sigmas * shift.clip(-MAX_SHIFT, MAX_SHIFT), 0)
     return Motion(state, covariance, squared < INLIER_SIGMAS**2)
 
 
@@ -80,7 +90,7 @@ def triangulate(matches: Matches, state: Array) -> tuple[Array, Array]:
     depths, prior_weight = matches.inverse_depths, matches.inverse_depth_sigmas**-2.0
     for _ in range(3):
         expected, forward = project(matches.rays, depths, state)
-        slope = jacobians(expected, forward, depths, state[:3])[1] / matches.noise
+        slope = jacobians(expected, forward, depths, state[:3])[1] / matches.noise[:, None]
         information = (slope**2).sum(axis=1) + prior_weight
         pull = (slope * (matches.seen - expected)).sum(axis=1) / matches.noise
         pull += prior_weight * (matches.inverse_depths - depths)
@@ -88,8 +98,10 @@ def triangulate(matches: Matches, state: Array) -> tuple[Array, Array]:
     return depths, information**-0.5
 
 
-def _whiten(system: Array, smear: Array, noise: float) -> Array:
+def _whiten(system: Array, smear: Array, noise: Array) -> Array:
     """Multiply each point's two rows by the inverse root of noise² I + smear smearᵀ."""
     stretched = np.sqrt(noise**2 + (smear**2).sum(axis=1))
     shrink = smear / (stretched * (stretched + noise))[:, None]
-    return np.asarray((system - shrink[..., None] * (smear[:, None] @ system)) / noise)
+    return np.asarray(
+        (system - shrink[..., None] * (smear[:, None] @ system)) / noise[:, None, None]
+    )
