@@ -98,7 +98,7 @@ def test_one_slider_moves_everything(show, tmp_path):
     assert page.inner_text(".plot output") == "0.71 m"
     assert "landing" in page.inner_text("#events .current")
 
-    page.select_option("#frame", "Estimated")
+    page.select_option("#frame", "What the drone believed")
     page.click("#events tr:last-child button")
     assert page.inner_text("#position") == "x 118.0, y 100.0, z 106.0 m"
     page.select_option("#speed", "10")

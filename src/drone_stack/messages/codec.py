@@ -7,7 +7,7 @@ from rosbags.typesys import Stores
 
 from drone_stack.core.data import Frame
 from drone_stack.core.errors import DroneStackError
-from drone_stack.core.topics import LANDING_MASK, SALIENCY, D, Topic
+from drone_stack.core.topics import COMMAND, LANDING_MASK, SALIENCY, TRUE_ODOMETRY, D, Topic
 from drone_stack.messages.incoming import READERS
 from drone_stack.messages.outgoing import WRITERS, compressed_image, header, typestore
 from drone_stack.messages.pixels import as_rgb
@@ -15,11 +15,22 @@ from drone_stack.messages.pixels import as_rgb
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 COMPRESSED_SUFFIX = "/compressed"  # image_transport's name for a topic's compressed twin
 GREY_TOPICS = (SALIENCY, LANDING_MASK)
+# What other people's bags hold instead: motion capture gives poses, and older teleop bare twists.
+POSE_TYPES = ("PoseStamped", "PoseWithCovarianceStamped", "TransformStamped")
+OTHER_TYPES: dict[Topic[Any], list[str]] = {
+    TRUE_ODOMETRY: [f"geometry_msgs/msg/{name}" for name in POSE_TYPES],
+    COMMAND: ["geometry_msgs/msg/Twist"],
+}
 
 
 def message_type(topic: Topic[Any]) -> str:
     """Such as `sensor_msgs/msg/Image`. Requests are services, and have none."""
     return WRITERS[topic.kind][0]
+
+
+def readable_types(topic: Topic[Any]) -> list[str]:
+    others = [COMPRESSED_IMAGE] if topic.kind is Frame else OTHER_TYPES.get(topic, [])
+    return [message_type(topic), *others]
 
 
 def encode(topic: Topic[D], datum: D) -> bytes:
@@ -28,9 +39,9 @@ def encode(topic: Topic[D], datum: D) -> bytes:
     return _serialise(msgtype, fields(datum, header(datum.stamp, topic.frame_id)))
 
 
-def encode_compressed(topic: Topic[Frame], frame: Frame) -> bytes:
+def encode_compressed(topic: Topic[Frame], frame: Frame, exact: bool = False) -> bytes:
     """`frame` as CDR, of the type `COMPRESSED_IMAGE`."""
-    fields = compressed_image(frame, header(frame.stamp, topic.frame_id))
+    fields = compressed_image(frame, header(frame.stamp, topic.frame_id), exact)
     return _serialise(COMPRESSED_IMAGE, fields)
 
 
@@ -39,7 +50,7 @@ def decode(
 ) -> D:
     """The datum in `raw`, stamped `now` if its type has no header. Cameras always give RGB.
 
-    `msgtype` is needed only for `COMPRESSED_IMAGE`. A message that is damaged, or that holds
+    `msgtype` is one of `readable_types`. A message that is damaged, or that holds
     nothing usable, raises DroneStackError.
     """
     msgtype = msgtype or message_type(topic)

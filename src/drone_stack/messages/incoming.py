@@ -66,7 +66,12 @@ def _imu(stamp: float, imu: Any) -> data.Imu:
 
 
 def _odometry(stamp: float, odometry: Any) -> data.Odometry:
-    pose, velocity = odometry.pose.pose, _xyz(odometry.twist.twist.linear)
+    """A bare pose or transform has no velocity, which is then 0."""
+    velocity = _xyz(odometry.twist.twist.linear) if hasattr(odometry, "twist") else np.zeros(3)
+    if hasattr(odometry, "transform"):
+        moved = odometry.transform
+        return data.Odometry(stamp, _xyz(moved.translation), _attitude(moved.rotation), velocity)
+    pose = getattr(odometry.pose, "pose", odometry.pose)
     return data.Odometry(stamp, _xyz(pose.position), _attitude(pose.orientation), velocity)
 
 
@@ -85,7 +90,8 @@ def _battery(stamp: float, battery: Any) -> data.Battery:
 
 
 def _command(stamp: float, command: Any) -> data.Command:
-    return data.Command(stamp, _xyz(command.twist.linear), float(_xyz(command.twist.angular)[2]))
+    twist = getattr(command, "twist", command)
+    return data.Command(stamp, _xyz(twist.linear), float(_xyz(twist.angular)[2]))
 
 
 def _fix(stamp: float, fix: Any) -> data.Fix:

@@ -72,11 +72,13 @@ def _image(frame: data.Frame, head: Any) -> Fields:
     return head, height, width, encoding, 0, step, frame.image.ravel()
 
 
-def compressed_image(frame: data.Frame, head: Any) -> Fields:
-    """Colour as JPEG; masks and saliency, whose values must survive, as PNG."""
+def compressed_image(frame: data.Frame, head: Any, exact: bool) -> Fields:
+    """Colour as JPEG unless `exact`; masks and saliency, whose values must survive, as PNG."""
     if frame.image.ndim == 2:
         return head, "mono8; png compressed mono8", cv2.imencode(".png", frame.image)[1].ravel()
     bgr = cv2.cvtColor(frame.image, cv2.COLOR_RGB2BGR)
+    if exact:
+        return head, "rgb8; png compressed bgr8", cv2.imencode(".png", bgr)[1].ravel()
     jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
     return head, "rgb8; jpeg compressed bgr8", jpeg.ravel()
 

@@ -1,13 +1,12 @@
 """A folder of photos, or one photo, as a recording."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from drone_stack.core.data import Frame
 from drone_stack.core.stage import TICK_S, Message
 from drone_stack.core.topics import Topic
 from drone_stack.recordings.images import read_image
-from drone_stack.recordings.recording import Arrivals, NamedFrame, Recording, Wanted
+from drone_stack.recordings.recording import Arrivals, Recording, Wanted
 
 
 class Photos(Recording):
@@ -20,9 +19,8 @@ class Photos(Recording):
         self._files = files
         self.frame_count = len(files)
 
-    def frames(self) -> Iterator[NamedFrame]:
-        for file, (_, frame) in zip(self._files, super().frames(), strict=True):
-            yield NamedFrame(file.name, frame)
+    def frame_name(self, index: int) -> str:
+        return self._files[index].name
 
     def _read(self, wanted: Wanted) -> Arrivals:
         for index, file in enumerate(self._files):

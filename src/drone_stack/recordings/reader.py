@@ -3,7 +3,9 @@
 Each kind is imported when it is met, so that one photo does not wait for ROS types or FFmpeg.
 """
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from drone_stack.core.data import Frame
 from drone_stack.core.errors import DroneStackError
@@ -32,15 +34,20 @@ def open_recording(
     *,
     odom_topic: str | None = None,
     imu_topic: str | None = None,
+    more_topics: Mapping[Topic[Any], str | None] | None = None,
 ) -> Recording:
-    """The recording at `path`, whose camera (`image_topic`, if several fit) comes as `camera`."""
+    """The recording at `path`, whose camera (`image_topic`, if several fit) comes as `camera`.
+
+    `more_topics` names a bag's down camera, true pose and pilot's commands.
+    """
     path, files = _contents(path)
     if bag_files := [file for file in files if file.name.lower().endswith(BAG_SUFFIXES)]:
         from drone_stack.recordings.bags.bag import Bag
 
-        return Bag(
-            path, bag_files, camera, {camera: image_topic, ODOMETRY: odom_topic, IMU: imu_topic}
-        )
+        asked = {camera: image_topic, ODOMETRY: odom_topic, IMU: imu_topic}
+        return Bag(path, bag_files, camera, {**(more_topics or {}), **asked})
+    for name in filter(None, (more_topics or {}).values()):
+        raise DroneStackError(f"{path} is not a bag, so it has no topic '{name}'")
     suffix = files[0].suffix.lower()
     if suffix in TABLE_SUFFIXES:
         from drone_stack.recordings.airsim_log import AirSimLog

@@ -17,13 +17,14 @@ from mcap.writer import Writer
 from drone_stack.core.data import Frame, Request
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.stage import Inbox, Message, Stage
-from drone_stack.core.topics import Topic
+from drone_stack.core.topics import DOWN_IMAGE, LANDING_MASK, Topic
 from drone_stack.messages import codec
 from drone_stack.messages.outgoing import nanoseconds, typestore
 from drone_stack.recordings.bags.metadata import FORMAT_KEY, FORMAT_VERSION, write_metadata
 
 STORAGE_FILE = "flight_0.mcap"
 FLUSH_PERIOD_S = 0.5
+CHUNK_BYTES = 2**23  # reached only between rare flushes; each chunk's index stays in memory
 RESERVE_BYTES = 64_000_000  # left free for the bag's index, the summary and the report
 
 # Keep the last 1, reliably, for late subscribers: in rmw's numbering. Zero times are defaults.
@@ -38,9 +39,17 @@ class Recorder(Stage):
     """Writes `topics` to an MCAP rosbag in `folder`, logged at their arrival.
 
     A disk that fills or fails ends the recording, never the flight: `failure` then says why.
+    With `exact`, the frames that stages read are kept without loss.
     """
 
-    def __init__(self, folder: Path, topics: Sequence[Topic[Any]]) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        topics: Sequence[Topic[Any]],
+        exact: bool = False,
+        flush_period_s: float = FLUSH_PERIOD_S,
+    ) -> None:
+        self._exact, self._flush_period_s = exact, flush_period_s
         self.inputs = tuple(topic for topic in dict.fromkeys(topics) if topic.kind is not Request)
         self.failure: str | None = None
         self._path = folder / STORAGE_FILE
@@ -48,7 +57,7 @@ class Recorder(Stage):
             raise DroneStackError(f"{folder} already holds a recording")
         folder.mkdir(parents=True, exist_ok=True)
         self._file = self._path.open("xb")
-        self._writer = Writer(self._file)
+        self._writer = Writer(self._file, chunk_size=CHUNK_BYTES)
         self._writer.start(profile="ros2")
         self._writer.add_metadata("drone_stack", {FORMAT_KEY: str(FORMAT_VERSION)})
         self._schemas: dict[str, int] = {}
@@ -69,8 +78,10 @@ class Recorder(Stage):
         arrived.sort(key=lambda message: (message.datum.stamp, message.topic.kind is Frame))
         try:
             for topic, datum in arrived:
-                self._write(topic, datum, nanoseconds(now))
-            if abs(now - self._flushed_at) >= FLUSH_PERIOD_S:
+                # For most of a flight nothing looks down, and so no mask comes.
+                was_read = topic is not DOWN_IMAGE or bool(inbox.new(LANDING_MASK))
+                self._write(topic, datum, nanoseconds(now), self._exact and was_read)
+            if abs(now - self._flushed_at) >= self._flush_period_s:
                 self._flushed_at = now
                 self._flush()
         except OSError as error:
@@ -102,8 +113,11 @@ class Recorder(Stage):
         schema = self._schemas[msgtype]
         return self._writer.register_channel(description["name"], "cdr", schema, metadata)
 
-    def _write(self, topic: Topic[Any], datum: Any, arrival_ns: int) -> None:
-        raw = (codec.encode_compressed if topic.kind is Frame else codec.encode)(topic, datum)
+    def _write(self, topic: Topic[Any], datum: Any, arrival_ns: int, exact: bool) -> None:
+        if topic.kind is Frame:
+            raw = codec.encode_compressed(topic, datum, exact)
+        else:
+            raw = codec.encode(topic, datum)
         self._writer.add_message(self._channels[topic], arrival_ns, raw, nanoseconds(datum.stamp))
         self._first_ns = min(self._first_ns, arrival_ns) if self._counts else arrival_ns
         self._last_ns = max(self._last_ns, arrival_ns)

@@ -23,7 +23,7 @@ class NamedFrame(NamedTuple):
 class Wanted:
     """What a reader is asked for. It asks before decoding, as that is the cost of reading."""
 
-    def __init__(self, topics: set[Topic[Any]], frame_period_s: float) -> None:
+    def __init__(self, topics: set[Topic[Any]], frame_period_s: float = 0.0) -> None:
         self.topics = topics
         self._period_s = frame_period_s
         self._last_period: dict[Topic[Any], int] = {}
@@ -60,7 +60,7 @@ class Recording(ABC):
 
     def frames(self) -> Iterator[NamedFrame]:
         messages = self.messages([self.camera])
-        return (NamedFrame(index, message.datum) for index, (_, message) in enumerate(messages))
+        return (NamedFrame(self.frame_name(i), m.datum) for i, (_, m) in enumerate(messages))
 
     def messages(
         self, topics: Iterable[Topic[Any]] | None = None, frame_period_s: float = 0.0
@@ -69,10 +69,17 @@ class Recording(ABC):
 
         Topics that the recording lacks are left out, but asking for a missing camera is an error.
         """
-        wanted = self.topics if topics is None else set(topics)
-        if self.camera in wanted:
+        return self.select(Wanted(set(self.topics if topics is None else topics), frame_period_s))
+
+    def select(self, wanted: Wanted) -> Arrivals:
+        """`messages`, for a caller with its own rule for what is worth decoding."""
+        if self.camera in wanted.topics:
             self.require_camera()
-        return self._read(Wanted(wanted & self.topics, frame_period_s))
+        wanted.topics = wanted.topics & self.topics
+        return self._read(wanted)
+
+    def frame_name(self, index: int) -> str | int:
+        return index
 
     def note(self, notice: str) -> None:
         """Keep `notice`, and say it once on standard error."""

@@ -25,7 +25,7 @@ def read_table(path: Path, required: Sequence[str]) -> list[dict[str, str]]:
     Titles above the header, empty rows, `#` comments and repeated headers are left out. Cells
     are stripped, and those that a short row lacks are empty.
     """
-    text = _read_text(path)
+    text = read_text(path)
     wanted = {_letters(name): name.lower() for name in required}
     try:
         separator, header_line, header = _find_header(path, text, wanted)
@@ -63,7 +63,7 @@ def number(cell: str, where: str) -> float:
     return value
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     if path.stat().st_size > MAX_BYTES:
         raise DroneStackError(f"{path} is over {MAX_BYTES:,} bytes: too large for a table")
     raw = path.read_bytes()

@@ -12,26 +12,17 @@ import av
 import cv2
 import numpy as np
 
-from drone_stack.core import topics
-from drone_stack.core.camera import resize
 from drone_stack.core.data import Frame
 from drone_stack.core.geometry import Array
 from drone_stack.core.topics import Topic
-from drone_stack.perception.landing.classes import PALETTE
 from drone_stack.recordings.recording import Recording, period_index
+from drone_stack.reports.panels import OVERLAYS, PANEL_HEIGHT, PANEL_WIDTH, panel
 
-PANEL_WIDTH, PANEL_HEIGHT = 320, 240
 SHORTEST_PERIOD_MS = 200
 MAX_FRAMES = 9000  # 30 minutes; longer flights get fewer frames a second
 MAX_BYTES = 30_000_000  # a third more in a page
 MAX_KILOBITS_PER_S = 600
 STALE_FRAME_S = 1.0
-STALE_OVERLAY_S = 0.35
-OVERLAY_OPACITY = 0.5
-
-OVERLAYS = {topics.FRONT_IMAGE: topics.SALIENCY, topics.DOWN_IMAGE: topics.LANDING_MASK}
-MASK_COLOURS = np.vstack([PALETTE, np.zeros((256 - len(PALETTE), 3), np.uint8)])[:, None]
-HEAT_COLOURS = cv2.applyColorMap(np.arange(256, dtype=np.uint8), cv2.COLORMAP_TURBO)[..., ::-1]
 
 
 @dataclass(frozen=True)
@@ -45,7 +36,9 @@ class Film:
 def make_film(recording: Recording, start_s: float, end_s: float) -> Film | None:
     """None if the recording has no frame between the two times."""
     cameras = [camera for camera in OVERLAYS if camera in recording.topics]
-    overlays = [OVERLAYS[camera] for camera in cameras if OVERLAYS[camera] in recording.topics]
+    overlays = [
+        topic for camera in cameras for topic in OVERLAYS[camera] if topic in recording.topics
+    ]
     duration_s = max(end_s - start_s, 1.0)
     period_ms = max(SHORTEST_PERIOD_MS, math.ceil(1000 * duration_s / MAX_FRAMES))
     period_s = period_ms / 1000
@@ -79,40 +72,7 @@ def _pictures(
             upcoming = next(messages, None)
         now = period * period_s
         fresh = {topic: frame for topic, (at, frame) in newest.items() if now - at <= STALE_FRAME_S}
-        yield np.hstack([_panel(camera, fresh) for camera in cameras])
-
-
-def _panel(camera: Topic[Frame], frames: dict[Topic[Frame], Frame]) -> Array:
-    panel = np.zeros((PANEL_HEIGHT, PANEL_WIDTH, 3), np.uint8)
-    frame, overlay = frames.get(camera), frames.get(OVERLAYS[camera])
-    if frame is None:
-        return cv2.putText(panel, "no image", (115, 125), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (160,) * 3)
-    height, width = frame.image.shape[:2]
-    scale = min(PANEL_WIDTH / width, PANEL_HEIGHT / height)
-    width, height = max(round(width * scale), 1), max(round(height * scale), 1)
-    image = resize(frame.image, width, height)
-    if overlay and overlay.image.ndim == 2 and abs(overlay.stamp - frame.stamp) <= STALE_OVERLAY_S:
-        tint = _with_saliency if camera == topics.FRONT_IMAGE else _with_mask
-        image = tint(image, overlay.image)
-    top, left = (PANEL_HEIGHT - height) // 2, (PANEL_WIDTH - width) // 2
-    panel[top : top + height, left : left + width] = image
-    return panel
-
-
-def _with_saliency(image: Array, saliency: Array) -> Array:
-    heat = resize(saliency, image.shape[1], image.shape[0])
-    opacity = heat * np.float32(OVERLAY_OPACITY / 255)
-    return cv2.blendLinear(_coloured(heat, HEAT_COLOURS), image, opacity, 1 - opacity)
-
-
-def _with_mask(image: Array, mask: Array) -> Array:
-    classes = cv2.resize(mask, image.shape[1::-1], interpolation=cv2.INTER_NEAREST)
-    colours = _coloured(classes, MASK_COLOURS)
-    return cv2.addWeighted(colours, OVERLAY_OPACITY, image, 1 - OVERLAY_OPACITY, 0)
-
-
-def _coloured(values: Array, table: Array) -> Array:
-    return cv2.applyColorMap(values, np.ascontiguousarray(table).reshape(256, 1, 3))
+        yield np.hstack([panel(camera, fresh) for camera in cameras])
 
 
 def _encode(pictures: Iterator[Array], panels: int, period_ms: int, kilobits_per_s: int) -> bytes:

@@ -16,13 +16,16 @@ from drone_stack.core.errors import DroneStackError
 from drone_stack.core.files import written_whole
 from drone_stack.core.geometry import Array
 from drone_stack.perception.landing.classes import NAMES, PALETTE
-from drone_stack.recordings.reader import open_recording
+from drone_stack.recordings.reader import Recording, open_recording
 from drone_stack.reports.film import Film, make_film
 from drone_stack.reports.record import FlightRecord, Series, TimedTrack
+from drone_stack.reports.stills import Moment, make_stills
 
 MAX_TRACK_POINTS = 10_000
 MAX_PLOT_COLUMNS = 1500
 MAX_EVENTS = 2000
+MAX_STILLS = 100  # about 2 MB
+LOOKING_DOWN = ("landing_safely", "zone found", "no zone")  # events that the down camera explains
 
 HEADLINES = {
     "duration_s": ("Duration", "{:.1f} s"),
@@ -30,6 +33,10 @@ HEADLINES = {
     "hausdorff_m": ("Hausdorff distance", "{:.2f} m"),
     "cross_track_rms_m": ("Cross-track RMS", "{:.2f} m"),
     "contacts": ("Contacts", "{:.0f}"),
+    "position_rms_m": ("Position error RMS", "{:.2f} m"),
+    "pilot_turn_agreement": ("Turns as recorded", "{:.0%}"),
+    "frames_dropped": ("Frames dropped", "{:.0f}"),
+    "changed_ticks": ("Ticks changed", "{:.0f}"),
 }
 CAPTIONS = {
     topics.FRONT_IMAGE: "Front camera",
@@ -40,10 +47,13 @@ CAPTIONS = {
 def write_report(path: Path, flight: FlightRecord) -> None:
     events = list(flight.summary.get("events", ()))
     duration_s = _duration_s(flight, events)
-    film, notices = _film(flight, duration_s)
+    notices = list(flight.summary.get("notices", ()))
     if len(events) > MAX_EVENTS:
         notices.append(f"Of {len(events)} events, the middle ones are left out.")
         events = events[: MAX_EVENTS // 2] + events[-MAX_EVENTS // 2 :]
+    film, stills, faults = _pictures(flight, duration_s, events)
+    tables = {name: rows for name, rows in flight.summary.items() if _is_table(name, rows)}
+    listed = {"events", "notices", "version", *tables}
     data = {
         "duration": duration_s,
         "videoStart": film.start_s - flight.start_s if film else 0.0,
@@ -60,14 +70,17 @@ def write_report(path: Path, flight: FlightRecord) -> None:
         style=(assets / "report.css").read_text("utf-8"),
         script=(assets / "report.js").read_text("utf-8"),
         title=flight.title,
+        subtitle=flight.subtitle,
+        stills=stills,
+        tables={name.replace("_", " ").capitalize(): _table(rows) for name, rows in tables.items()},
         outcome=flight.summary.get("outcome"),
         headlines=_headlines(flight.summary),
-        figures={key: _text(value) for key, value in flight.summary.items() if key != "events"},
-        notices=notices,
+        figures={k: _text(v) for k, v in flight.summary.items() if k not in listed and v != []},
+        notices=notices + faults,
         data=data,
         video=base64.b64encode(film.mp4).decode() if film else None,
         captions=[CAPTIONS[camera] for camera in film.cameras] if film else [],
-        saliency=film and topics.SALIENCY in film.overlays,
+        saliency=film and any(topic != topics.LANDING_MASK for topic in film.overlays),
         classes=dict(zip(NAMES, PALETTE.tolist(), strict=True))
         if film and topics.LANDING_MASK in film.overlays
         else {},
@@ -85,20 +98,46 @@ def _duration_s(flight: FlightRecord, events: list[Any]) -> float:
     return max(0.1, float(flight.summary.get("duration_s") or 0.0), *ends)
 
 
-def _film(flight: FlightRecord, duration_s: float) -> tuple[Film | None, list[str]]:
-    """A bad bag costs the video, not the report: that is when a report is needed most."""
+def _pictures(
+    flight: FlightRecord, duration_s: float, events: list[Any]
+) -> tuple[Film | None, dict[int, str], list[str]]:
+    """The video, events' pictures in base64 by their index, and notices.
+
+    A bad bag costs the pictures, not the report: that is when a report is needed most.
+    """
     if flight.bag is None:
-        return None, []
+        return None, {}, []
     try:
         recording = open_recording(flight.bag)
         film = make_film(recording, flight.start_s, flight.start_s + duration_s)
+        moments = [_moment(event, flight.start_s, recording) for event in events[:MAX_STILLS]]
+        jpegs = make_stills(recording, moments)
     except DroneStackError as error:
-        return None, [f"No video: {error}"]
-    return film, [f"Recording: {notice}" for notice in recording.notices]
+        return None, {}, [f"No video: {error}"]
+    stills = {i: base64.b64encode(jpegs[m]).decode() for i, m in enumerate(moments) if m in jpegs}
+    return film, stills, [f"Recording: {notice}" for notice in recording.notices]
+
+
+def _moment(event: Mapping[str, Any], start_s: float, recording: Recording) -> Moment:
+    down = event["state"] in LOOKING_DOWN or topics.FRONT_IMAGE not in recording.topics
+    return start_s + float(event["time_s"]), topics.DOWN_IMAGE if down else topics.FRONT_IMAGE
+
+
+def _is_table(name: str, value: Any) -> bool:
+    return name != "events" and isinstance(value, list) and any(isinstance(r, dict) for r in value)
+
+
+def _table(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    """A row with a `from_s` leads to its moment."""
+    columns = list(dict.fromkeys(key for row in rows for key in row))
+    cells = [(row.get("from_s"), [_text(row.get(column)) for column in columns]) for row in rows]
+    return {"columns": columns, "rows": cells}
 
 
 def _headlines(summary: Mapping[str, Any]) -> dict[str, str]:
     headlines = {}
+    if checks := summary.get("requirements"):
+        headlines["Requirements met"] = f"{sum(c['met'] for c in checks)} of {len(checks)}"
     if summary.get("gates_total"):
         headlines["Gates passed"] = f"{summary.get('gates_passed')} of {summary['gates_total']}"
     for key, (label, form) in HEADLINES.items():
@@ -108,8 +147,12 @@ def _headlines(summary: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _text(value: Any) -> str:
+    if value is None or isinstance(value, bool):
+        return {None: "", True: "yes", False: "no"}[value]
     if isinstance(value, float):
         return f"{value:.6g}"
+    if isinstance(value, list):
+        return ", ".join(map(_text, value))
     return value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
 
 
@@ -121,8 +164,8 @@ def _maps(flight: FlightRecord) -> list[dict[str, Any]]:
         for g in flight.gates
     ]
     views = [
-        ("True", flight.reference, flight.truth, gates),
-        ("Estimated", flight.route, flight.estimated, []),
+        ("What happened", flight.reference, flight.truth, gates),
+        ("What the drone believed", flight.route, flight.estimated, []),
     ]
     maps = [
         {"name": name, "route": _polyline(route), "track": _track(track, flight.start_s)}

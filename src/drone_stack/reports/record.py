@@ -35,6 +35,7 @@ class FlightRecord:
     title: str
     summary: Mapping[str, Any]  # summary.json; its events have `time_s`, `state` and `detail`
     bag: Path | None = None  # for the video and its overlays
+    subtitle: str = ""  # what was flown or replayed
 
     # In the route's frame: what the drone believed.
     route: Array | None = None  # (n, 3)

@@ -9,14 +9,16 @@ from drone_stack.core import topics
 from drone_stack.core.data import Frame, Request
 from drone_stack.core.errors import DroneStackError, unknown_name
 from drone_stack.core.topics import Topic
-from drone_stack.messages.codec import COMPRESSED_IMAGE, COMPRESSED_SUFFIX, message_type
+from drone_stack.messages.codec import COMPRESSED_SUFFIX, message_type, readable_types
 from drone_stack.recordings.bags.storage import Channel
 
 LEAVE_OUT = "none"
 OPTIONS: dict[Topic[Any], str] = {topics.ODOMETRY: "--odom-topic", topics.IMU: "--imu-topic"}
 FOUND_BY_TYPE = (topics.ODOMETRY, topics.IMU, topics.RANGE, topics.BATTERY)
 CALIBRATIONS = {topics.FRONT_IMAGE: topics.FRONT_INFO, topics.DOWN_IMAGE: topics.DOWN_INFO}
-NEVER_GUESSED = re.compile(r"ground_?truth|depth|disparity", re.IGNORECASE)
+FOUND_BY_NAME = (topics.TRUE_ODOMETRY, topics.COMMAND)
+TRUTH = re.compile(r"ground_?truth", re.IGNORECASE)
+NEVER_GUESSED = re.compile(rf"{TRUTH.pattern}|depth|disparity", re.IGNORECASE)
 OURS = [topic for topic in topics.BY_NAME.values() if topic.kind is not Request]
 
 
@@ -31,20 +33,30 @@ def choose(
     channels: Collection[Channel], camera: Topic[Frame], asked: Mapping[Topic[Any], str | None]
 ) -> Choice:
     choice = Choice()
-    image = _camera(channels, camera, asked.get(camera))
+    down_wish = asked.get(topics.DOWN_IMAGE) if camera != topics.DOWN_IMAGE else None
+    down = _named(channels, topics.DOWN_IMAGE, down_wish) if down_wish else None
+    rest = [channel for channel in channels if not down or _stem(channel) != _stem(down)]
+    image = _camera(rest, camera, asked.get(camera))
     namespace = _namespace(image) if image else ""
     for topic in OURS:
         name = topic.name if topic.name.startswith("/") else f"{namespace}/{topic.name}"
         if named := [c for c in _of_type(channels, topic) if _stem(c) == name]:
             choice.channels[topic] = named[0]
 
-    for topic in FOUND_BY_TYPE:
+    truths = [c for c in _of_type(channels, topics.TRUE_ODOMETRY) if TRUTH.search(c.topic)]
+    if len(truths) == 1:
+        choice.channels.setdefault(topics.TRUE_ODOMETRY, truths[0])
+    if down:
+        _take_camera(choice, channels, topics.DOWN_IMAGE, down)
+
+    for topic in (*FOUND_BY_NAME, *FOUND_BY_TYPE):
         if (wish := asked.get(topic)) == LEAVE_OUT:
             choice.channels.pop(topic, None)
         elif wish is not None:
             choice.channels[topic] = _named(channels, topic, wish)
-        elif topic not in choice.channels:
-            found = _guesses(channels, topic)
+        elif topic not in choice.channels and topic in FOUND_BY_TYPE:
+            truth = choice.channels.get(topics.TRUE_ODOMETRY)
+            found = [channel for channel in _guesses(channels, topic) if channel != truth]
             if len(found) == 1:
                 choice.channels[topic] = found[0]
             elif found and topic in OPTIONS:
@@ -56,7 +68,14 @@ def choose(
         choice.why_no_camera = "it has no usable camera topic"
         if others:
             choice.why_no_camera = f"no topic fits {camera.name}: --image-topic can choose {others}"
-        return choice
+    else:
+        _take_camera(choice, channels, camera, image)
+    return choice
+
+
+def _take_camera(
+    choice: Choice, channels: Collection[Channel], camera: Topic[Frame], image: Channel
+) -> None:
     choice.channels[camera] = image
     if info := CALIBRATIONS.get(camera):
         choice.channels.pop(info, None)
@@ -64,7 +83,6 @@ def choose(
         for channel in _of_type(channels, info):
             if channel.topic in (beside, f"{_stem(image)}/camera_info"):
                 choice.channels[info] = channel
-    return choice
 
 
 def _camera(
@@ -101,7 +119,7 @@ def _guesses(channels: Collection[Channel], topic: Topic[Any]) -> list[Channel]:
 
 def _of_type(channels: Collection[Channel], topic: Topic[Any]) -> list[Channel]:
     """Sorted, so that a raw topic comes before its compressed twin."""
-    types = [message_type(topic), *([COMPRESSED_IMAGE] if topic.kind is Frame else [])]
+    types = readable_types(topic)
     return sorted(channel for channel in channels if channel.msgtype in types)
 
 

@@ -204,12 +204,14 @@ const stateNames = [...new Set(flight.events.map((event) => event.state))];
 flight.events.forEach((event, i) => {
   const end = flight.events[i + 1]?.time ?? flight.duration;
   const band = byId("states").appendChild(document.createElement("span"));
-  band.textContent = band.title = event.state;
+  band.textContent = event.state;
+  band.title = `${event.state} ${event.detail}`;
   band.style.left = `${(100 * event.time) / flight.duration}%`;
   band.style.width = `${(100 * (end - event.time)) / flight.duration}%`;
   band.style.background = `hsl(${45 + 137 * stateNames.indexOf(event.state)} 65% 82%)`;
   band.onclick = eventRows[i].onclick = () => seek(event.time);
 });
+for (const row of document.querySelectorAll("[data-time]")) row.onclick = () => seek(Number(row.dataset.time));
 for (const canvas of plots.map((plot) => plot.querySelector("canvas"))) {
   canvas.onpointerdown = canvas.onpointermove = (event) => {
     if (event.buttons) seek(((event.offsetX - PLOT_MARGIN.left) / plotWidth(canvas)) * flight.duration);
