@@ -8,3 +8,7 @@ guidance:
 mission:
   max_speed: 1.0
   max_climb: 0.5
+  geofence_m: 50.0
+  ceiling_m: 2.5
+  corridor_m: 3.0
+  when_blocked: land

@@ -15,6 +15,7 @@ from drone_stack.nodes.network import own_domain
 from drone_stack.pipeline.graph import ORDER
 
 PYPROJECT = Path(__file__).parents[2] / "pyproject.toml"
+HOVER = PYPROJECT.with_name("config") / "missions" / "hover.yaml"
 AS_SCRIPT = "import sys; del sys.argv[0]; from drone_stack.cli.node import main; main()"
 
 
@@ -59,7 +60,7 @@ def test_a_remapped_node_answers_large_frames(domain, reliability):
 def test_a_mission_run_alone_waits_for_start_and_lands_before_it_exits(domain):
     with (
         ros2_run(domain, "vehicle", "-p", "sim.world:=hall") as vehicle,
-        ros2_run(domain, "mission", "-p", "use_sim_time:=true") as mission,
+        ros2_run(domain, "mission", "-p", "use_sim_time:=true", "-p", f"mission:={HOVER}") as mission,
         outsider.start(domain, "states", "vehicle/status") as watcher,
     ):
         try:

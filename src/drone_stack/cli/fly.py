@@ -33,6 +33,9 @@ def command(
     speed: Annotated[float | None, typer.Option(metavar="M/S", help="Cruising speed.")] = None,
     ros: Annotated[bool, typer.Option(help="A ROS node for each stage, or one process.")] = True,
     view: Annotated[bool, typer.Option("--view", help="Show the camera and a map.")] = False,
+    shadow: Annotated[
+        bool, typer.Option("--shadow", help="A pilot flies; the stack only records its commands.")
+    ] = False,
     world: sim.World = sim.USUAL.world,
     seed: sim.Seed = sim.USUAL.seed,
     weather: sim.Weather = sim.USUAL.weather,
@@ -65,6 +68,7 @@ def command(
     upsets = {"start": start, "blind_s": cover_camera, "push_at_s": push_at}
     scenario = {"world": world, "seed": seed, "weather": weather, "wind": wind, "walkers": walkers}
     scenario |= {"length": length, "gates": gates, "textures": textures, "flight": flight}
+    scenario |= {"upsets": upsets}
     out = out or Path("runs", datetime.now().strftime("%Y%m%d-%H%M%S"))
     with ExitStack() as stack:
         window = None
@@ -74,7 +78,7 @@ def command(
             window = stack.enter_context(closing(LiveView()))
         stop = stack.enter_context(_signals_ask_to_land())
         plan = make_plan(
-            vehicle, out, route, mission, params, speed, overwrite, view, upsets=upsets, **scenario
+            vehicle, out, route, mission, params, speed, overwrite, view, shadow, **scenario
         )
         with progress_bars() as progress, plan.folder_kept_once_flown():
             fly(plan, _Narrator(progress, window), stop)
@@ -102,7 +106,7 @@ def _signals_ask_to_land() -> Iterator[threading.Event]:
 
 class _Narrator:
     def __init__(self, progress: Progress, window: "LiveView | None") -> None:
-        self._progress, self._window, self._state = progress, window, ""
+        self._progress, self._window, self._said = progress, window, ""
 
     def __call__(self, now: float, message: Message) -> None:
         topic, datum = message
@@ -110,9 +114,11 @@ class _Narrator:
             self._window.show(message)
         if topic is topics.PROGRESS:
             self._progress("route", datum.value)
-        elif topic is topics.MISSION_STATE and datum.state != self._state:
-            self._state = datum.state
-            errors.print(f"{now:6.1f} s  {datum.state}{': ' if datum.detail else ''}{datum.detail}")
+        elif topic is topics.MISSION_STATE and datum.state != "waiting":
+            line = ": ".join(filter(None, (datum.state, datum.detail)))
+            if line != self._said:
+                self._said = line
+                errors.print(f"{now:6.1f} s  {line}")
 
 
 def _headline(summary: dict[str, Any]) -> str:

@@ -16,6 +16,7 @@ COMMANDS = {
     "record": "Fly a route once and record it.",
     "teach": "Learn a route from recordings.",
     "fly": "Fly a mission, and leave a bag, a summary and a report.",
+    "replay": "Run the stack on a recording, and score it.",
     "locate": "Place each frame of an input on a route.",
     "steer": "Steering and collision risk for each frame of an input.",
     "landing-zone": "Find safe ground in each frame of an input.",

@@ -54,6 +54,10 @@ class Command(Datum):
     velocity: Array = field(default_factory=lambda: np.zeros(3))
     yaw_rate: float = 0.0
 
+    @property
+    def finite(self) -> bool:
+        return bool(np.isfinite([*self.velocity, self.yaw_rate]).all())
+
 
 @dataclass(frozen=True, eq=False)
 class Fix(Datum):

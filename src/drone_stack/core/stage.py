@@ -37,6 +37,10 @@ class Inbox:
         datum = self._newest.get(topic)
         return math.inf if datum is None else float(now - datum.stamp)
 
+    def fresh(self, topic: Topic[D], now: float, max_age_s: float) -> D | None:
+        """The newest datum, unless it is too old, or as far in the future: another clock's."""
+        return self.latest(topic) if abs(self.age(topic, now)) <= max_age_s else None
+
     def mark_read(self) -> None:
         self._unread.clear()
 

@@ -29,6 +29,7 @@ BATTERY = Topic("battery", data.Battery, "base_link", "Charge left")
 VEHICLE_STATUS = Topic(
     "vehicle/status", data.Status, "", "landed, taking_off, flying, landing or crashed"
 )
+PILOTED = "the pilot has control"  # the detail of vehicle/status while that is so
 
 FIX = Topic("route/fix", data.Fix, "keyframe", "A frame's pose relative to a keyframe")
 POSE = Topic("route/pose", data.Pose, "map", "Filtered pose on the route")
@@ -37,7 +38,12 @@ PROGRESS = Topic("route/progress", data.Fraction, "map", "Share of the route beh
 GUIDANCE_COMMAND = Topic("guidance/cmd_vel", data.Command, "base_level", "Follows the route")
 GUIDANCE_STATUS = Topic("guidance/status", data.Status, "", "working, lost or done")
 
+AVOIDANCE_COMMAND = Topic("avoidance/cmd_vel", data.Command, "base_level", "Goes round obstacles")
+AVOIDANCE_STATUS = Topic("avoidance/status", data.Status, "", "Guidance's status, or blocked")
+AVOIDANCE_MASK = Topic("avoidance/mask", data.Frame, "front_optical", "What is in the way")
+
 STEERING_COMMAND = Topic("steering/cmd_vel", data.Command, "base_level", "Explores")
+STEERING_ADVICE = Topic("steering/advice", data.Command, "base_level", "The model's own yaw rate")
 STEERING_STATUS = Topic("steering/status", data.Status, "", "working or failed")
 COLLISION = Topic("steering/collision", data.Fraction, "base_link", "Collision probability")
 CLEARANCE = Topic("steering/clearance", data.Clearance, "base_level", "Clear distance by sector")
@@ -49,14 +55,17 @@ LANDING_COMMAND = Topic("landing/cmd_vel", data.Command, "base_level", "Searches
 LANDING_STATUS = Topic("landing/status", data.Status, "", "working, done or failed")
 
 COMMAND = Topic("cmd_vel", data.Command, "base_level", "What the vehicle is told to do")
+TELEOP_COMMAND = Topic("teleop/cmd_vel", data.Command, "base_level", "The pilot's sticks")
+MISSION_REQUEST = Topic("mission/request", data.Status, "", "start, hold or land, as it was asked")
 MISSION_STATE = Topic("mission/state", data.Status, "", "The mission's state, and why")
 DIAGNOSTICS = Topic("/diagnostics", data.Diagnostic, "", "Health of the mission's inputs")
 
-START = Topic("mission/start", data.Request, "", "Start, or resume after a hold")
+START = Topic("mission/start", data.Request, "", "Start, or resume after a hold or a take-over")
 HOLD = Topic("mission/hold", data.Request, "", "Hover until started again")
 LAND = Topic("mission/land", data.Request, "", "Give up the mission and land")
 VEHICLE_TAKEOFF = Topic("vehicle/takeoff", data.Request, "", "Lift off and hover")
 VEHICLE_LAND = Topic("vehicle/land", data.Request, "", "Land straight down")
+VEHICLE_RESUME = Topic("vehicle/resume", data.Request, "", "The pilot hands control back")
 VEHICLE_EMERGENCY = Topic("vehicle/emergency", data.Request, "", "Cut the motors")
 
 TRUE_ODOMETRY = Topic("ground_truth/odom", data.Odometry, "world", "Simulator only, for scoring")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from drone_stack.core import topics
+from drone_stack.core.data import Status
 from drone_stack.core.geometry import Array
 from drone_stack.core.stage import Message
 
@@ -22,7 +23,7 @@ LOGGED = (
 
 @dataclass
 class FlightLog:
-    events: list[dict[str, Any]] = field(default_factory=list)  # the mission's changes of state
+    events: list[dict[str, Any]] = field(default_factory=list)  # changes of mission/state
     contacts: list[tuple[float, str]] = field(default_factory=list)
     vehicle_status: str = "landed"
     duration_s: float = 0.0
@@ -44,12 +45,17 @@ class FlightLog:
                 log.contacts.append((now, datum.detail))
             elif topic is topics.VEHICLE_STATUS:
                 log.vehicle_status = datum.state
-            elif topic is topics.MISSION_STATE and datum.state != log.last_state:
-                log.events.append(
-                    {"time_s": round(now, 2), "state": datum.state, "detail": datum.detail}
-                )
+            elif topic is topics.MISSION_STATE and log._is_news(datum):
+                detail = "" if datum.state == "waiting" else datum.detail
+                log.events.append({"time_s": round(now, 2), "state": datum.state, "detail": detail})
         log.truth, log.estimated = (np.array(rows).reshape(-1, 4) for rows in tracks.values())
         return log
+
+    def _is_news(self, status: Status) -> bool:
+        """Reasons for waiting are not: they are sensors starting up one by one."""
+        if status.state != self.last_state:
+            return True
+        return status.state != "waiting" and status.detail != self.events[-1]["detail"]
 
     @property
     def last_state(self) -> str | None:

@@ -70,6 +70,7 @@ def finish_run(plan: FlightPlan) -> dict[str, Any]:
     marks = zip(truth.gates, truth.passed(log), strict=False) if truth else ()
     record = FlightRecord(
         title=plan.out.name,
+        subtitle=_conditions(plan),
         summary=summary,
         bag=plan.bag,
         route=log.route,
@@ -81,6 +82,12 @@ def finish_run(plan: FlightPlan) -> dict[str, Any]:
     )
     write_report(plan.out / "report.html", record)
     return summary
+
+
+def _conditions(plan: FlightPlan) -> str:
+    line = "sim: {world}, seed {seed}, {weather}, wind {wind:g} m/s".format(**dict(plan.scenario))
+    route = f", route {plan.route.name}" if plan.route else ""
+    return f"{line}{route}. {', '.join(plan.mission.actions)}{', in shadow' * plan.shadow}"
 
 
 def _timed(rows: Array) -> TimedTrack | None:

@@ -35,7 +35,7 @@ RECORDED = tuple(
 
 
 def stage_names(plan: FlightPlan) -> list[str]:
-    needed = {name for step in plan.mission.steps for name in STAGES_OF_STEP.get(step, ())}
+    needed = {name for step in plan.mission.actions for name in STAGES_OF_STEP.get(step, ())}
     return [name for name in ORDER if name in needed or name in ALWAYS]
 
 
@@ -52,10 +52,11 @@ def _route_folder(plan: FlightPlan) -> Path:
 
 def _vehicle(plan: FlightPlan) -> Stage:
     from drone_stack.simulation.simulator import Simulator
-    from drone_stack.vehicles.sim import SimVehicle
+    from drone_stack.vehicles.sim import PilotedSimVehicle, SimVehicle
     from drone_stack.vehicles.stage import VehicleStage
 
-    return VehicleStage(SimVehicle(Simulator(plan.scenario)), plan.settings.vehicle)
+    vehicle = (PilotedSimVehicle if plan.shadow else SimVehicle)(Simulator(plan.scenario))
+    return VehicleStage(vehicle, plan.settings.vehicle, plan.shadow)
 
 
 def _denoiser(plan: FlightPlan) -> Stage:
@@ -92,14 +93,21 @@ def _landing_zone(plan: FlightPlan) -> Stage:
 
 def _mission(plan: FlightPlan) -> Stage:
     from drone_stack.navigation.mission.stage import MissionStage
+    from drone_stack.perception.locator.store import open_route
 
-    return MissionStage(plan.mission, plan.settings.mission, start_at_once=plan.vehicle == "sim")
+    return MissionStage(
+        plan.mission,
+        plan.settings.mission,
+        start_at_once=plan.vehicle == "sim" or plan.shadow,
+        shadow=plan.shadow,
+        taught_with=open_route(plan.route).camera if plan.route else None,
+    )
 
 
 def _recorder(plan: FlightPlan) -> Stage:
     from drone_stack.recordings.recorder import Recorder
 
-    return Recorder(plan.bag, RECORDED)
+    return Recorder(plan.bag, RECORDED, exact=plan.settings.recorder.exact)
 
 
 _BUILDERS: dict[str, Callable[[FlightPlan], Stage]] = {

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from drone_stack.core.errors import DroneStackError, unknown_name
 from drone_stack.core.files import check_output, remove, shipped
 from drone_stack.core.settings import Section, validated
@@ -27,6 +29,7 @@ class FlightPlan(Section):
     settings: Settings
     scenario: Scenario
     view: bool = False
+    shadow: bool = False
 
     @property
     def bag(self) -> Path:
@@ -71,6 +74,7 @@ def make_plan(
     speed: float | None = None,
     overwrite: bool = False,
     view: bool = False,
+    shadow: bool = False,
     **scenario: Any,
 ) -> FlightPlan:
     """The user's choices, checked. Nothing is written yet."""
@@ -85,9 +89,9 @@ def make_plan(
         raise DroneStackError(f"the speed is over this vehicle's mission.max_speed, {limit} m/s")
     usual = "explore.yaml" if conditions.world == "corridors" else "route.yaml"
     steps = load_mission(mission or shipped("config", "missions") / usual)
-    if "follow_route" in steps.steps:
+    if "follow_route" in steps.actions:
         route = (route or _demo_route(conditions)).resolve()
-        open_flyable_route(route)
+        _check_fence(route, settings)
     else:
         route = None
     plan = FlightPlan(
@@ -98,11 +102,21 @@ def make_plan(
         settings=settings,
         scenario=conditions,
         view=view,
+        shadow=shadow,
     )
     for given in (route, mission, params):
         if given is not None and given.resolve().is_relative_to(plan.out):
             raise DroneStackError(f"{given} lies inside {out}, which this flight would replace")
     return plan
+
+
+def _check_fence(folder: Path, settings: Settings) -> None:
+    places = open_flyable_route(folder).places["position"]
+    reach_m, fence_m = np.hypot(*(places - places[0]).T[:2]).max(), settings.mission.geofence_m
+    if reach_m > fence_m:
+        raise DroneStackError(
+            f"{folder} reaches {reach_m:.0f} m out: beyond mission.geofence_m, {fence_m:g} m"
+        )
 
 
 def _demo_route(scenario: Scenario) -> Path:

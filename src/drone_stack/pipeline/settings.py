@@ -10,6 +10,7 @@ from drone_stack.navigation.mission.gate import MissionSettings
 from drone_stack.navigation.steering.controller import SteeringSettings
 from drone_stack.perception.denoiser import DenoiserSettings
 from drone_stack.perception.locator.settings import LocatorSettings
+from drone_stack.recordings.recorder_settings import RecorderSettings
 from drone_stack.vehicles.stage import VehicleSettings
 
 
@@ -21,6 +22,7 @@ class Settings(Section):
     steering: SteeringSettings = SteeringSettings()
     landing_zone: LandingSettings = LandingSettings()
     mission: MissionSettings = MissionSettings()
+    recorder: RecorderSettings = RecorderSettings()
 
     def changed(self, changes: Any, source: object) -> "Settings":
         """These settings, but for the keys that `changes` gives."""
@@ -33,12 +35,13 @@ def load_settings(*files: Path) -> Settings:
     """The defaults, changed by each file in turn."""
     settings = Settings()
     for file in files:
-        settings = settings.changed(_without_ros_wrapping(read_yaml(file)), file)
+        settings = settings.changed(read_settings(file), file)
     return settings
 
 
-def _without_ros_wrapping(values: Any) -> Any:
+def read_settings(file: Path) -> Any:
     """A ROS parameter file puts the sections under `NODE: ros__parameters:`."""
+    values = read_yaml(file)
     if not isinstance(values, dict):
         return values
     plain: dict[Any, Any] = {}

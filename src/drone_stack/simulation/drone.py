@@ -79,6 +79,10 @@ class Drone:
         if self.airborne:
             self.mode = "landing"
 
+    def break_off(self) -> None:
+        if self.airborne:
+            self.mode, self._command = "flying", Command(self.time)
+
     def cut_motors(self) -> None:
         if self.airborne:
             self.mode = "crashed"

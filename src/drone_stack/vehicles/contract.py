@@ -8,6 +8,8 @@ from drone_stack.core.data import Command
 from drone_stack.core.stage import Message
 from drone_stack.core.topics import Topic
 
+AIRBORNE = ("taking_off", "flying", "landing")
+
 
 class Vehicle(ABC):
     """No call blocks: `status` tells when a take-off or a landing has finished."""
@@ -31,6 +33,10 @@ class Vehicle(ABC):
 
     @abstractmethod
     def land(self) -> None: ...
+
+    @abstractmethod
+    def break_off(self) -> None:
+        """Stop taking off or landing, and obey `move` again."""
 
     @abstractmethod
     def cut_motors(self) -> None: ...

@@ -39,7 +39,7 @@ from drone_stack.simulation.simulator import Simulator
 from drone_stack.vehicles.sim import SimVehicle
 from drone_stack.vehicles.stage import VehicleStage
 
-ROUTE_MISSION = Mission(steps=("take_off", "follow_route", "land_here"))
+ROUTE_MISSION = Mission.of("take_off", "follow_route", "land_here")
 TIME_LIMIT_S = 800.0  # the paper's own flights take about as long
 
 

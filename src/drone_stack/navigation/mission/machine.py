@@ -3,68 +3,86 @@
 from collections.abc import Mapping
 from enum import Enum, auto
 
-from drone_stack.navigation.mission.steps import Step
+from drone_stack.navigation.mission.steps import Action, Step
 
 
 class Event(Enum):
-    CRASHED = auto()
-    VEHICLE_LANDING = auto()  # by its own watchdog, or at someone else's request
+    EMERGENCY = auto()
+    PILOT = auto()
     LAND_REQUESTED = auto()
+    VEHICLE_LANDING = auto()  # by its own watchdog, or at someone else's request
     BATTERY_LOW = auto()
+    GEOFENCE = auto()
     STEP_FAILED = auto()
     STALE_DATA = auto()
+    ODOMETRY_JUMPED = auto()
     ROUTE_LOST = auto()
+    BLOCKED = auto()
+    # The mission's ordinary course.
+    NOT_READY = auto()
     HOLD_REQUESTED = auto()
     START_REQUESTED = auto()
     STEP_DONE = auto()
-    ON_GROUND = auto()
+    AIRBORNE = auto()
 
 
 class Consequence(Enum):
     END = auto()
+    YIELD = auto()
     LAND = auto()
     HOVER_THEN_LAND = auto()  # the mission goes on if the cause passes in time
+    RETURN = auto()
 
 
 # The safety policy. Where several apply, the first wins.
 CONSEQUENCES = {
-    Event.CRASHED: Consequence.END,
+    Event.EMERGENCY: Consequence.END,
+    Event.PILOT: Consequence.YIELD,
     Event.LAND_REQUESTED: Consequence.LAND,
     Event.VEHICLE_LANDING: Consequence.LAND,
     Event.BATTERY_LOW: Consequence.LAND,
+    Event.GEOFENCE: Consequence.LAND,
     Event.STEP_FAILED: Consequence.LAND,
     Event.STALE_DATA: Consequence.HOVER_THEN_LAND,
+    Event.ODOMETRY_JUMPED: Consequence.HOVER_THEN_LAND,
     Event.ROUTE_LOST: Consequence.HOVER_THEN_LAND,
+    Event.BLOCKED: Consequence.RETURN,
 }
 
-STATE_OF_STEP: dict[Step, str] = {
+STATE_OF_ACTION: dict[Action, str] = {
     "take_off": "taking_off",
     "follow_route": "following",
     "return": "returning",
     "explore": "exploring",
+    "hold": "pausing",
     "land_safely": "landing_safely",
     "land_here": "landing",
 }
 FINAL_STATES = ("completed", "aborted", "crashed")
+STATES = ("waiting", *STATE_OF_ACTION.values(), "hovering", "holding", "piloted", *FINAL_STATES)
+
+_NO_START = {Event.NOT_READY, Event.HOLD_REQUESTED}
+_RETURN, _LAND_HERE = (Step(action=action, seconds=None) for action in ("return", "land_here"))
 
 
 class Machine:
-    """`state` is waiting, a step's state, hovering, holding, or one of FINAL_STATES."""
+    """`state` is one of STATES, and `detail` says why."""
 
     def __init__(self, steps: tuple[Step, ...], patience_s: float) -> None:
         # Finding safe ground ends a little above it; the vehicle lands from there.
-        self._steps = steps if steps[-1] == "land_here" else (*steps, "land_here")
+        self._steps = list(steps if steps[-1] == _LAND_HERE else (*steps, _LAND_HERE))
         self._patience_s = patience_s
-        self._index = 0
+        self._step_s = 0.0  # spent working on the step in hand
         self._trouble_s = 0.0  # rises while hovering and drains while working, so flicker counts
         self._last_update: float | None = None
         self._abort_reason: str | None = None
+        self.started = False
         self.state, self.detail = "waiting", ""
 
     @property
     def step_state(self) -> str:
-        """The state of the step in hand, also while hovering or holding."""
-        return STATE_OF_STEP[self._steps[self._index]]
+        """The state of the step in hand, also while hovering, holding or piloted."""
+        return STATE_OF_ACTION[self._steps[0].action]
 
     def update(self, now: float, events: Mapping[Event, str]) -> None:
         """`events` are those that hold at `now`, each with its cause in words."""
@@ -76,37 +94,60 @@ class Machine:
         consequence, cause = (CONSEQUENCES[worst], events[worst]) if worst else (None, "")
         if consequence is Consequence.END:
             self._enter("crashed", cause)
+        elif consequence is Consequence.YIELD:
+            self._enter("piloted", cause)
+        elif not self.started:
+            self._wait_for_start(events, cause if consequence is Consequence.LAND else None)
         elif self.state == "landing":
-            if Event.ON_GROUND in events:
+            if Event.AIRBORNE not in events:
                 reason = self._abort_reason
                 self._enter("completed" if reason is None else "aborted", reason or "")
-        elif consequence is Consequence.LAND:
-            self._abort(cause)
-        elif consequence is Consequence.HOVER_THEN_LAND:
-            self._wait_out(elapsed, cause)
         else:
-            self._trouble_s = max(self._trouble_s - elapsed / 2, 0.0)
-            self._proceed(events)
-        if Event.HOLD_REQUESTED in events and self.state not in ("landing", *FINAL_STATES):
-            self._enter("waiting" if self.state == "waiting" else "holding", "asked to hold")
+            self._fly(elapsed, events, consequence, cause)
 
-    def _proceed(self, events: Mapping[Event, str]) -> None:
-        if self.state in ("waiting", "holding") and Event.START_REQUESTED not in events:
-            return
-        if Event.STEP_DONE in events and self.state == self.step_state:
-            self._index += 1
-        self._enter(self.step_state, "")
+    def _wait_for_start(self, events: Mapping[Event, str], give_up: str | None) -> None:
+        if give_up is not None and Event.AIRBORNE in events:
+            self.started = True
+            self._give_up(give_up, _LAND_HERE)
+        elif give_up is not None:
+            self._enter("aborted", give_up)
+        elif Event.START_REQUESTED in events and not events.keys() & _NO_START:
+            self.started = True
+            self._enter(self.step_state, "")
+        else:
+            self._enter("waiting", events.get(Event.NOT_READY, ""))
 
-    def _wait_out(self, elapsed: float, cause: str) -> None:
-        self._trouble_s += elapsed
-        if self._trouble_s > self._patience_s:
-            self._abort(cause)
-        elif self.state not in ("waiting", "holding", "hovering"):
-            self._enter("hovering", cause)
+    def _fly(
+        self, elapsed: float, events: Mapping[Event, str], result: Consequence | None, cause: str
+    ) -> None:
+        troubled = result is Consequence.HOVER_THEN_LAND
+        self._trouble_s = max(self._trouble_s + (elapsed if troubled else -elapsed / 2), 0.0)
+        if result is Consequence.LAND or (troubled and self._trouble_s > self._patience_s):
+            self._give_up(cause, _LAND_HERE)
+        elif Event.HOLD_REQUESTED in events:
+            self._enter("holding", "asked to hold")
+        elif self.state == "holding" and Event.START_REQUESTED not in events:
+            pass
+        elif troubled:
+            if self.state != "hovering":
+                self._enter("hovering", cause)
+        elif result is Consequence.RETURN:
+            way_back = [_RETURN] if self.step_state == "following" else []
+            self._give_up(cause, *way_back, _LAND_HERE)
+        else:
+            self._proceed(elapsed, Event.STEP_DONE in events)
 
-    def _abort(self, cause: str) -> None:
-        self._abort_reason = cause
-        self._enter("aborted" if self.state == "waiting" else "landing", cause)
+    def _proceed(self, elapsed: float, done: bool) -> None:
+        if self.state == self.step_state:
+            self._step_s += elapsed
+            seconds = self._steps[0].seconds
+            if done or (seconds is not None and self._step_s >= seconds - 1e-6):
+                self._steps, self._step_s = self._steps[1:], 0.0
+        self._enter(self.step_state, self._abort_reason or "")
+
+    def _give_up(self, cause: str, *instead: Step) -> None:
+        self._steps, self._abort_reason = list(instead), cause
+        self._enter(self.step_state, cause)
 
     def _enter(self, state: str, detail: str) -> None:
         self.state, self.detail = state, detail

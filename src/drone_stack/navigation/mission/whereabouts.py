@@ -1,0 +1,114 @@
+"""Where the drone is, as far as the gate needs to know, and whether to believe it."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from drone_stack.core import topics
+from drone_stack.core.data import Command, Odometry, Pose
+from drone_stack.core.geometry import Array, heading, limit_norm, rotation, wrap_angle
+from drone_stack.core.stage import Inbox
+from drone_stack.navigation.mission.gate import Bound, MissionSettings
+
+MAX_TURN_RAD_S = 4.0
+MAX_YAW_JUMP_RAD = 0.3
+SETTLING_S = 2.0  # after a jump, for the route's filter to find its place again
+STILL = 0.3  # m/s
+STATION_GAIN, STATION_SPEED = 0.6, 0.3  # 1/s, m/s
+STATION_REACH_M = 1.0  # further from the spot, it is the estimate that has moved
+
+
+class Whereabouts:
+    inputs = (topics.ODOMETRY, topics.RANGE, topics.POSE, topics.PATH)
+
+    def __init__(self, limits: MissionSettings) -> None:
+        self._limits = limits
+        self._odometry: Odometry | None = None
+        self._from_start = np.zeros(3)  # in the odometry's frame, with its jumps left out
+        self._height_m = 0.0  # above the ground; odometry bridges what the rangefinder misses
+        self._ranged = False
+        self._pose: Pose | None = None
+        self._path: Array | None = None
+        self._jump, self._jumped_at = "", -math.inf
+        self._station: Array | None = None
+
+    def update(self, now: float, inbox: Inbox, on_ground: bool) -> None:
+        for odometry in inbox.new(topics.ODOMETRY):
+            self._follow(now, odometry)
+        if on_ground:
+            self._from_start, self._height_m = np.zeros(3), 0.0
+        max_age = self._limits.max_data_age_s
+        below, path = inbox.fresh(topics.RANGE, now, max_age), inbox.latest(topics.PATH)
+        self._ranged = bool(below and self._odometry and 0 < below.distance_m < math.inf)
+        if below and self._odometry and self._ranged:
+            self._height_m = below.distance_m * self._odometry.attitude[2, 2]
+        self._pose, self._path = inbox.fresh(topics.POSE, now, max_age), path and path.points
+
+    def doubt(self, now: float) -> str | None:
+        """How the odometry has lately gone wrong, if it has."""
+        return self._jump if now - self._jumped_at < SETTLING_S else None
+
+    @property
+    def fence_room_m(self) -> float:
+        return self._limits.geofence_m - math.hypot(*self._from_start[:2])
+
+    @property
+    def headroom_m(self) -> float:
+        return self._limits.ceiling_m - self._height_m
+
+    def bounds(self, on_route: bool) -> Iterator[Bound]:
+        if self._odometry:
+            yaw = heading(self._odometry.attitude)
+            yield _bound(self._from_start, yaw, self._limits.geofence_m)
+        if on_route and self._pose and self._path is not None and len(self._path) > 1:
+            offset = _offset_from(self._path, self._pose.position)
+            yield _bound(offset, self._pose.yaw, self._limits.corridor_m)
+
+    def keep_station(self, now: float, wanted: bool) -> Command:
+        """Hover against the vehicle's own drift: by the route's pose, or else in height only."""
+        pose, odometry = self._pose, self._odometry
+        if not (wanted and odometry and (pose or self._ranged)):
+            self._station = None
+            return Command(now)
+        here = pose.position if pose else np.array([0, 0, self._height_m])
+        if self._station is None or math.dist(here, self._station) > STATION_REACH_M:
+            self._station = here if math.hypot(*odometry.velocity) < STILL else None
+            return Command(now)
+        velocity = limit_norm(STATION_GAIN * (self._station - here), STATION_SPEED)
+        return Command(now, velocity @ rotation(yaw=pose.yaw if pose else 0.0))
+
+    def _follow(self, now: float, odometry: Odometry) -> None:
+        parts = (odometry.position, odometry.attitude, odometry.velocity)
+        if not all(np.isfinite(part).all() for part in parts):
+            self._jump, self._jumped_at = "odometry is not a number", now
+            return
+        before, self._odometry = self._odometry, odometry
+        if before is None:
+            return
+        elapsed = abs(odometry.stamp - before.stamp)
+        step, expected = odometry.position - before.position, odometry.attitude @ odometry.velocity
+        leap_m = math.dist(step, expected * elapsed)
+        turn = wrap_angle(heading(odometry.attitude) - heading(before.attitude))
+        if abs(turn) > MAX_YAW_JUMP_RAD + MAX_TURN_RAD_S * elapsed:
+            self._jump, self._jumped_at = f"odometry turned {math.degrees(turn):.0f}° at once", now
+            self._from_start = rotation(yaw=turn) @ self._from_start
+        elif leap_m > self._limits.max_odometry_jump_m + self._limits.max_speed * elapsed**2:
+            self._jump, self._jumped_at = f"odometry jumped {leap_m:.1f} m", now
+        else:
+            self._from_start = self._from_start + step
+            self._height_m += step[2]
+
+
+def _bound(offset: Array, yaw: float, limit_m: float) -> Bound:
+    distance = math.hypot(*offset[:2])
+    outwards = np.append(offset[:2], 0) / (distance + 1e-9)
+    return Bound(outwards @ rotation(yaw=yaw), limit_m - distance)
+
+
+def _offset_from(line: Array, position: Array) -> Array:
+    """From the nearest point of a polyline."""
+    steps, offsets = np.diff(line, axis=0), position - line[:-1]
+    shares = np.clip((offsets * steps).sum(axis=1) / ((steps**2).sum(axis=1) + 1e-12), 0, 1)
+    offsets = offsets - shares[:, None] * steps
+    return np.asarray(offsets[(offsets**2).sum(axis=1).argmin()])

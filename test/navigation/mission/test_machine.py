@@ -1,0 +1,100 @@
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from drone_stack.navigation.mission.machine import (
+    CONSEQUENCES,
+    FINAL_STATES,
+    STATES,
+    Event,
+    Machine,
+)
+from drone_stack.navigation.mission.steps import Mission
+
+EVERY_STEP = Mission.of(
+    "take_off", "explore", {"hold": 60}, "follow_route", "return", "land_safely"
+).steps
+LIVE_STATES = [state for state in STATES if state not in FINAL_STATES]
+DETOURS = {"hovering": Event.STALE_DATA, "holding": Event.HOLD_REQUESTED, "piloted": Event.PILOT}
+any_events = st.sets(st.sampled_from(Event))
+
+
+class Run:
+    def __init__(self, state="waiting", steps=EVERY_STEP):
+        self.machine, self.now = Machine(steps, patience_s=10.0), 0.0
+        self.tick()
+        while self.machine.state != state:
+            following = self.machine.state == "following" and state in DETOURS
+            self.tick(
+                *([DETOURS[state]] if following else [Event.START_REQUESTED, Event.STEP_DONE])
+            )
+
+    def tick(self, *events, times=1, airborne=True):
+        for _ in range(times):
+            self.now += 0.1
+            present = [*events, Event.AIRBORNE] if airborne else events
+            self.machine.update(self.now, {event: event.name for event in present})
+        return self.machine.state
+
+
+@pytest.mark.parametrize("state", LIVE_STATES)
+@given(others=any_events)
+def test_emergency_then_pilot_then_landing_win_from_every_state(state, others):
+    assert Run(state).tick(Event.EMERGENCY, *others) == "crashed"
+    others = others - {Event.EMERGENCY}
+    assert Run(state).tick(Event.PILOT, *others) == "piloted"
+    assert Run(state).tick(Event.LAND_REQUESTED, *others - {Event.PILOT}) == "landing"
+
+
+@pytest.mark.parametrize("state", ["landing", "crashed"])
+@given(history=st.lists(any_events, max_size=10))
+def test_only_the_pilot_undoes_a_landing_and_nothing_a_crash(state, history):
+    run = Run("following")
+    run.tick(Event.LAND_REQUESTED if state == "landing" else Event.EMERGENCY)
+    for events in history:
+        assert run.tick(*events - {Event.EMERGENCY, Event.PILOT}) == state
+
+
+@pytest.mark.parametrize("state", [s for s in LIVE_STATES if s not in ("waiting", "landing")])
+@pytest.mark.parametrize("cause", [Event.STALE_DATA, Event.ODOMETRY_JUMPED, Event.ROUTE_LOST])
+def test_lasting_trouble_lands_from_every_state(state, cause):
+    run = Run(state)
+    assert run.tick(cause, times=95) in ("hovering", "holding")
+    assert run.tick(cause, times=7) == "landing"
+    assert (run.tick(airborne=False), run.machine.detail) == ("aborted", cause.name)
+
+
+def test_passing_trouble_resumes_but_flicker_lands():
+    run = Run("following")
+    assert [run.tick(Event.ROUTE_LOST, times=50), run.tick(times=200)] == ["hovering", "following"]
+    assert run.tick(Event.ROUTE_LOST, times=95) == "hovering"
+    assert "landing" in [run.tick(*[Event.ROUTE_LOST] * (n % 2)) for n in range(100)]
+
+
+def test_a_timed_step_counts_only_its_own_time():
+    run = Run("pausing")
+    run.tick(times=300)
+    assert run.tick(Event.HOLD_REQUESTED) == run.tick(times=900) == "holding"
+    run.tick(Event.START_REQUESTED)
+    assert [run.tick(times=299), run.tick()] == ["pausing", "following"]
+
+
+def test_a_blocked_route_is_flown_back_and_counts_as_aborted():
+    run = Run("following")
+    assert [run.tick(Event.BLOCKED), run.tick(Event.STEP_DONE)] == ["returning", "landing"]
+    assert (run.tick(airborne=False), run.machine.detail) == ("aborted", "BLOCKED")
+    assert Run("returning").tick(Event.BLOCKED) == "landing"
+
+
+def test_a_whole_mission_completes():
+    assert Run("landing").tick(airborne=False) == "completed"
+
+
+def test_the_documented_safety_table_is_the_codes():
+    page = (Path(__file__).parents[3] / "docs" / "missions.md").read_text()
+    rows = re.findall(r"^\| `([A-Z_]+)` \|.*\| `([A-Z_]+)` \|$", page, re.MULTILINE)
+    assert rows == [(event.name, result.name) for event, result in CONSEQUENCES.items()]
+    assert [state for state in STATES if f"`{state}`" not in page] == []
