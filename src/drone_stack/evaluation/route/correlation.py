@@ -19,7 +19,7 @@ from drone_stack.core.odometry_log import moved
 from drone_stack.core.stage import Inbox, Message
 from drone_stack.evaluation.route.pose_baselines import fix_near
 from drone_stack.perception.locator import tracking
-from drone_stack.perception.locator.aligner import Sight
+from drone_stack.perception.locator.aligner import Sight, sight_of
 from drone_stack.perception.locator.network import level_view
 from drone_stack.perception.locator.route import Route
 from drone_stack.perception.locator.stage import LocatorStage
@@ -93,9 +93,7 @@ class CorrelationRepeat:
         return self.route.relative_to(here, self._pose)
 
     def _taught_thumbnail(self, index: int) -> Array:
-        route = self.route
-        sight = Sight(route.image(index), route.camera, route.level_from_optical(index))
-        return thumbnail(level_view(sight, route.camera))
+        return thumbnail(level_view(sight_of(self.route, index), self.route.camera))
 
 
 class CorrelationStage(LocatorStage):

@@ -64,14 +64,16 @@ class Method:
 
 def _scratch(name: str, changes: dict[str, Any]) -> Method:
     # Their errors are metres, so they get time to find the route again, and room to stray.
-    patient = {"lost_after_s": 10.0, "corridor_m": 30.0} | changes.get("guidance", {})
+    patient = {"lost_after_s": 10.0, "corridor_m": 30.0, "max_sigma": 100.0} | changes.get(
+        "guidance", {}
+    )
     recipe = Recipe.model_validate({"name": name, **SCRATCH})
     return Method(_network_alone, "true", recipe, changes=changes | {"guidance": patient})
 
 
 _NO_DENOISER = {"denoiser": {"enabled": False}}
 _PLAIN_LAW = {"guidance": {"law": "nlgl"}}
-_NO_LANDMARKS = {"locator": {"align": False}}
+_NO_LANDMARKS = {"locator": {"align": False}, "guidance": {"max_sigma": 1.0}}
 
 METHODS = {
     "ours": Method(_ours, recipe=Recipe()),

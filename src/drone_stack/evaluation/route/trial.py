@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from drone_stack.core.files import written_whole
+from drone_stack.core.settings import Section
 from drone_stack.core.stage import Stage
 from drone_stack.evaluation.flight_log import FlightLog
 from drone_stack.evaluation.route.ilc import LEARNING_LAPS, IlcPd
@@ -62,8 +62,9 @@ def fly_stages(
         runner.close()
 
 
-def _digest(*models: Any) -> str:
-    return hashlib.sha256(repr(models).encode()).hexdigest()[:8]
+def _digest(*models: Section | None) -> str:
+    chosen = [model and model.model_dump(exclude_defaults=True) for model in models]
+    return hashlib.sha256(repr(chosen).encode()).hexdigest()[:8]
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ class Trial:
 
     @property
     def result(self) -> Path:
-        key = _digest(self.scenario, self.settings, self.route.name)
+        key = _digest(self.scenario, self.settings, self.method.recipe)
         return self.bag.with_name(f"{self.name}-{self.scenario.weather}-{key}.json")
 
     def record(self) -> None:

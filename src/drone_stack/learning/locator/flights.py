@@ -6,7 +6,7 @@ import numpy as np
 
 from drone_stack.core.data import Pose
 from drone_stack.core.errors import DroneStackError
-from drone_stack.perception.locator.aligner import Sight
+from drone_stack.perception.locator.aligner import sight_of
 from drone_stack.perception.locator.locator import Locator
 from drone_stack.perception.locator.route import MAX_KEYFRAMES, Route
 
@@ -19,7 +19,7 @@ def with_flight(locator: Locator, flight: Route, source: object) -> Route:
     if route.spacing_m is not None and flight.spacing_m is None:
         raise DroneStackError(f"{source} has no odometry, so it cannot join a route that has")
     for index, row in enumerate(rows):
-        sight = Sight(flight.image(index), flight.camera, flight.level_from_optical(index))
+        sight = sight_of(flight, index)
         odometry = Pose(index, row["position"].copy(), float(row["yaw"]))
         fix = locator.locate(index, sight, odometry)
         if fix.keyframe is not None and (locator.proven or route.spacing_m is None):

@@ -23,7 +23,8 @@ IMAGENET_MEAN, IMAGENET_STD = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
 # Sky above and ground below match at any shift, and anywhere. That part of a score is discounted.
 LAYOUT_DISCOUNT = 0.6
 REACH_X, REACH_Y = 2, 1  # cells that a template's cell is looked for
-HIDDEN = 192
+DISPLACEMENTS = (2 * REACH_X + 1) * (2 * REACH_Y + 1)
+PER_CELL, HIDDEN = 4, 64
 
 
 class Trunk(nn.Module):
@@ -47,19 +48,18 @@ class Regressors(nn.Module):
 
     def __init__(self, cells: int) -> None:
         super().__init__()
-        inputs = cells * (2 * REACH_X + 1) * (2 * REACH_Y + 1)
-        self.hidden = nn.Sequential(
-            nn.Dropout(0.1),
-            nn.Linear(inputs, HIDDEN),
-            nn.SiLU(),
-            nn.Linear(HIDDEN, HIDDEN),
-            nn.SiLU(),
+        # Every cell's matches are read by the same small layers, which keeps overfitting off.
+        self.each_cell = nn.Sequential(
+            nn.Linear(DISPLACEMENTS, 24), nn.SiLU(), nn.Linear(24, PER_CELL)
         )
-        self.last = nn.Linear(HIDDEN, 4)  # offset in route scales, then yaw in cells
+        self.hidden = nn.Sequential(nn.Dropout(0.2), nn.Linear(cells * PER_CELL, HIDDEN), nn.SiLU())
+        self.last = nn.Linear(
+            HIDDEN, 4
+        )  # offset in route scales, then the rest of the yaw in cells
         self.speed = BinnedBranch(TRUNK_CHANNELS, *SPEED_BINS)
 
     def forward(self, volume: Tensor) -> Tensor:
-        return self.last(self.hidden(volume)).float()  # type: ignore[no-any-return]
+        return self.last(self.hidden(self.each_cell(volume).flatten(1))).float()  # type: ignore[no-any-return]
 
 
 class PretrainedLocator(nn.Module):
@@ -121,7 +121,7 @@ class PretrainedLocator(nn.Module):
             for y in range(2 * REACH_Y + 1)
             for x in range(2 * REACH_X + 1)
         ]
-        return torch.cat(layers, dim=1)
+        return torch.stack(layers, dim=2)
 
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:
         """One frame at a time."""
@@ -132,8 +132,9 @@ class PretrainedLocator(nn.Module):
         shift = shifts[0].index_select(0, best)
         live = shifted[0].index_select(0, shift)
         regressed = self.regressors(self.volume(live, functional.embedding(best, self.templates)))
-        refined = shift - self.reach + regressed[:, 3:]
-        turns = torch.where(scores >= scores.amax(dim=1, keepdim=True), refined, turns)
+        turns = torch.where(
+            scores >= scores.amax(dim=1, keepdim=True), turns + regressed[:, 3:], turns
+        )
         return {
             "scores": scores,
             "yaws": turns * self.rad_per_cell,

@@ -15,7 +15,8 @@ GRID_CELL = 8  # pixels between the points that are reprojected exactly
 DEPTH_CELL = 8
 OFFSET_SIGMAS = np.array([0.5, 0.6, 0.35])  # route scales: ahead, left, up
 YAW_SIGMA = 0.1  # of the field of view
-PITCH_SIGMA_RAD = 0.015  # what levelling leaves; without an IMU, what a hand does
+TILT_SIGMA_RAD = 0.012  # what levelling leaves
+HAND_PITCH_SIGMA = 0.05  # of the vertical view: footage without odometry is not levelled
 MAX_SMEAR = 0.35  # of the height: levelling a frame that wind tilted leaves so much unseen
 
 
@@ -59,7 +60,10 @@ class Synthesiser:
         offset = rng.normal(0, OFFSET_SIGMAS * spread * self._route.scale_m)
         offset *= self._has_depth and sideways
         yaw = rng.normal(0, YAW_SIGMA * spread * self._camera.horizontal_fov_rad)
-        roll, pitch = rng.normal(0, PITCH_SIGMA_RAD, 2)
+        unlevelled = HAND_PITCH_SIGMA * self._camera.vertical_fov_rad
+        roll, pitch = rng.normal(
+            0, (TILT_SIGMA_RAD, TILT_SIGMA_RAD if self._has_depth else unlevelled)
+        )
         image, depth = self.view(offset, rotation(roll, pitch, yaw))
         image = another_day(image, depth if self._has_depth else None, rng)
         if self._has_depth and spread >= 1 and rng.random() < 0.4:

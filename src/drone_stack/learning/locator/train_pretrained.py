@@ -35,6 +35,7 @@ WHITENING_KEYFRAMES = 150
 VIEWS_PER_KEYFRAME, VIEW_LIMITS = 20, (2500, 10_000)
 EPOCHS = 25
 HOLD_OUT_EVERY = 8  # keyframes; their views validate
+SIGMA_NAMES = ("ahead_m", "left_m", "up_m", "yaw_rad")
 NEIGHBOURS = 2  # keyframes either way that a view may be matched to
 
 
@@ -61,6 +62,7 @@ def train(route: Route, recipe: Recipe, work_dir: Path, progress: Progress) -> T
     )
     regression = regression_loss(recipe.loss or "mae")
     regressors = network.regressors
+    units = torch.tensor([route.scale_m] * 3 + [network.rad_per_cell])
 
     def batches(step: int) -> Iterator[Batch]:
         generator = torch.Generator().manual_seed(step)
@@ -75,17 +77,19 @@ def train(route: Route, recipe: Recipe, work_dir: Path, progress: Progress) -> T
 
     def validate(model: nn.Module) -> dict[str, float]:
         batch = {k: v.to(regressors.last.weight.device).float() for k, v in validation.items()}
-        errors = (model(batch["volume"]) - batch["pose"]).square().mean(dim=0).sqrt().tolist()
-        units = [route.scale_m] * 3 + [network.rad_per_cell]
-        speed = (regressors.speed(batch["pooled"])[:, 0] - batch["speed"]).abs().mean().item()
-        names = ("ahead_m", "left_m", "up_m", "yaw_rad")
-        return {n: e * u for n, e, u in zip(names, errors, units, strict=True)} | {"speed": speed}
+        errors = (model(batch["volume"]) - batch["pose"]).cpu() * units
+        speed_errors = regressors.speed(batch["pooled"])[:, 0] - batch["speed"]
+        return {
+            "position_m": errors[:, :3].norm(dim=1).median().item(),
+            **dict(zip(SIGMA_NAMES, errors.square().mean(dim=0).sqrt().tolist(), strict=True)),
+            "speed": speed_errors.abs().mean().item(),
+        }
 
-    schedule = Schedule(max(EPOCHS * views // BATCH, 10), 2e-3, 0.1, mixed_precision=False)
+    schedule = Schedule(max(EPOCHS * views // BATCH, 10), 5e-3, 0.1, mixed_precision=False)
     history = fit(regressors, batches, losses, schedule, work_dir, validate, progress)
     # Real views hold what synthetic ones lack, and a net that saw no offsets reports none.
     floors = [0.2 * route.scale_m] * 3 + [0.02]
-    sigmas = np.maximum([history[-1][n] for n in ("ahead_m", "left_m", "up_m", "yaw_rad")], floors)
+    sigmas = np.maximum([history[-1][name] for name in SIGMA_NAMES], floors)
     return Trained(network, regressors, camera, sigmas.tolist(), history)
 
 
@@ -147,15 +151,17 @@ def _examples(
             if reach
             else np.array([index])
         )
-        scores, shifts, _ = network.match(shifted, network.templates[near])
+        scores, shifts, turns = network.match(shifted, network.templates[near])
         each, best = torch.arange(len(samples)), scores.argmax(dim=1)
         shift, keyframes = shifts[each, best], near[best.numpy()]
         labels = []
-        for sample, keyframe, turn in zip(samples, keyframes, shift - network.reach, strict=True):
+        for sample, keyframe, turn in zip(samples, keyframes, turns[each, best], strict=True):
             fix = route.relative_to(
                 keyframe, route.pose_of(Fix(0.0, index, sample.offset, sample.yaw))
             )
-            labels.append([*fix.offset / route.scale_m, fix.yaw / network.rad_per_cell - int(turn)])
+            labels.append(
+                [*fix.offset / route.scale_m, fix.yaw / network.rad_per_cell - float(turn)]
+            )
         part = {
             "volume": network.volume(shifted[each, shift], network.templates[keyframes]).half(),
             "pooled": features.mean(dim=(1, 2)),

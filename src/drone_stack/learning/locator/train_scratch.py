@@ -16,7 +16,7 @@ from drone_stack.learning.locator.recipe import Recipe
 from drone_stack.learning.locator.scratch import AsLocator, BranchedMobileNet, Mtrl
 from drone_stack.learning.locator.training import BATCH, Trained, start_from
 from drone_stack.learning.trainer import Batch, Schedule, fit
-from drone_stack.perception.locator.aligner import Sight
+from drone_stack.perception.locator.aligner import sight_of
 from drone_stack.perception.locator.network import level_view
 from drone_stack.perception.locator.route import Route
 from drone_stack.perception.locator.views import without_distortion
@@ -39,10 +39,7 @@ def train(route: Route, recipe: Recipe, work_dir: Path, progress: Progress) -> T
     )
     if recipe.init:
         start_from(recipe.init, net, retrained=("last",))
-    sights = (
-        Sight(route.image(i), route.camera, route.level_from_optical(i)) for i in range(len(rows))
-    )
-    images = [level_view(sight, camera) for sight in sights]
+    images = [level_view(sight_of(route, index), camera) for index in range(len(rows))]
     labels = np.column_stack([rows["position"], wrap_angle(rows["yaw"]), rows["speed"]])
     held_out = np.arange(len(rows)) % HOLD_OUT_EVERY == 1
     name = recipe.loss or ("adwl" if recipe.name == "paper" else "mse")

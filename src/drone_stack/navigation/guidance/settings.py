@@ -17,4 +17,7 @@ class GuidanceSettings(Section):
     drag_tilt_deg: float = setting(33.0, "°", "Slow down where drag needs more tilt", gt=0, lt=60)
     corridor_m: float = setting(6.0, "m", "Further from the route than this is lost", gt=0)
     lost_after_s: float = setting(1.2, "s", "Lost after this long without a good fix", gt=0.4)
+    max_sigma: float = setting(
+        0.28, "keyframe spacings", "Lost when the position is less sure than this", gt=0
+    )
     law: Literal["nlgl-x", "nlgl"] = setting("nlgl-x", "", "nlgl is the plain law, to compare")

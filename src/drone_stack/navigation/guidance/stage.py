@@ -78,6 +78,8 @@ class Guidance(Stage):
             return "the camera does not recognise the route"
         if now - tracker.last_fix_stamp > self._settings.lost_after_s:
             return "the camera no longer recognises the route"
+        if tracker.estimate.position_sigma_m > self._settings.max_sigma * self._scale_m:
+            return "the camera recognises the route too vaguely"
         off_route = math.dist(tracker.estimate.pose.position, tracker.path.point(tracker.along))
         if off_route > self._settings.corridor_m:
             return f"{off_route:.1f} m from the route"

@@ -50,6 +50,10 @@ class Reference:
     landmarks: Array
 
 
+def sight_of(route: Route, index: int) -> Sight:
+    return Sight(route.image(index), route.camera, route.level_from_optical(index))
+
+
 def reference_of(route: Route, index: int) -> Reference:
     contrast = tracking.local_contrast(tracking.grey(route.image(index)))
     return Reference(
@@ -91,7 +95,7 @@ def _one_pass(
     seen, (depths, sigmas) = camera.rays(found[same])[:, :2], landmarks[same, 2:].T
     # A few very near corners could outvote all others, and they are often no points at all but
     # where a near edge crosses a far one.
-    typical = np.sort(depths)[len(depths) * 2 // 3] + 1e-2 / scale_m
+    typical = np.sort(depths)[len(depths) * 2 // 3] + 0.03 / scale_m
     noise = np.maximum(depths / typical, 1) ** 2 * TRACKING_NOISE_PX / camera.fx
     matches = Matches(rays[visible][same], seen, depths, sigmas, noise)
     level_axes = np.kron(np.eye(2), to_level)

@@ -10,15 +10,17 @@ import numpy as np
 from drone_stack.core.geometry import Array
 
 PACES = np.array([-1.0, -0.3, 0.0, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0, 1.4, 2.0, 3.0])  # places a frame
-PACE_CHANGE = 0.02  # probability, each frame, of going to each neighbouring pace
-SLIP = 0.02  # probability, for each place passed, of being one further on, and of one back
+PACE_CHANGE = 0.005  # probability, each frame, of going to each neighbouring pace
+SLIP = 0.003  # probability, for each place passed, of being one further on, and of one back
 LEAVE, REJOIN = 1e-3, 1e-3  # probabilities, for each wholly new view
 START_SHARE = 0.3  # of the first belief, which lies on the route's beginning
-SHARPNESS = 0.8  # log likelihood for each standard deviation of a score
+SHARPNESS = 0.6  # log likelihood for each standard deviation of a score
 CHANCE_SIGMAS = 1.7  # a score this far up speaks neither for a place nor against it
 MEMORY = 0.05  # how fast a place that matches everything is discounted, for each new view
 FULL_NOVELTY = 0.4  # a view this unlike the last is new evidence; less counts in part
 CHANCE_SPREAD = 0.03  # of the scores of wrong places, where a route has too few to measure
+STUCK = 1.0  # log likelihood against standing still, for a wholly new view
+TELLING_SCORE, TELLING = 0.2, 100.0  # log likelihood for each unit of score above it
 NEARBY = 2  # places
 
 
@@ -45,13 +47,23 @@ class PlaceBelief:
         self._last_view = view
         contrast = scores - self._usual_scores
         self._usual_scores += MEMORY * novelty * contrast
-        likelihood = np.exp(SHARPNESS * max(novelty, 0.2) * (_sigmas(contrast) - CHANCE_SIGMAS))
-        self._belief *= likelihood
+        evidence = SHARPNESS * (_sigmas(contrast) - CHANCE_SIGMAS)
+        # A very good match needs no sequence to be believed, as when there is only one photo.
+        evidence += self._elsewhere * TELLING * np.maximum(scores - TELLING_SCORE, 0)
+        self._belief *= np.exp(max(novelty, 0.2) * evidence)
         total = self._belief.sum() + self._elsewhere
         self._belief, self._elsewhere = self._belief / total, self._elsewhere / total
         by_place = self._belief.sum(axis=0)
         best = int(by_place.argmax())
         return best if by_place[max(best - NEARBY, 0) : best + NEARBY + 1].sum() > 0.5 else None
+
+    def choose(self, log_likelihoods: dict[int, float]) -> int:
+        """Share the belief in these places anew, by further evidence, and return the likeliest."""
+        places = list(log_likelihoods)
+        before = self._belief[:, places]
+        after = before * np.exp(list(log_likelihoods.values()))
+        self._belief[:, places] = after * (before.sum() / after.sum())
+        return places[after.sum(axis=0).argmax()]
 
     def settle(self, place: int) -> None:
         """The place is known by other means."""
@@ -70,6 +82,7 @@ class PlaceBelief:
         moved[:, -1] += (
             0.5 * np.maximum(self._belief.sum(axis=1) - moved.sum(axis=1), 0) * (PACES > 0)
         )
+        moved *= np.exp(-STUCK * novelty**2 * np.maximum(1 - 2 * np.abs(PACES), 0))[:, None]
         self._belief = moved + REJOIN * novelty / moved.size
         self._elsewhere += LEAVE * novelty
 

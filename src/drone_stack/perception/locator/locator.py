@@ -13,11 +13,12 @@ from pathlib import Path
 import numpy as np
 
 from drone_stack.core.data import Fix, Pose
-from drone_stack.core.geometry import wrap_angle
+from drone_stack.core.geometry import Array, wrap_angle
 from drone_stack.core.odometry_log import moved
-from drone_stack.perception.locator.aligner import Sight, align, reference_of
+from drone_stack.perception.locator import edges
+from drone_stack.perception.locator.aligner import Sight, align, reference_of, sight_of
 from drone_stack.perception.locator.belief import NEARBY, PlaceBelief
-from drone_stack.perception.locator.network import Answer, PlaceNetwork
+from drone_stack.perception.locator.network import Answer, PlaceNetwork, level_view
 from drone_stack.perception.locator.route import Route
 from drone_stack.perception.locator.settings import LocatorSettings
 from drone_stack.perception.locator.store import NETWORK, open_route
@@ -25,9 +26,10 @@ from drone_stack.perception.locator.store import NETWORK, open_route
 WINDOW = 12  # places either way in which the next keyframe is sought
 YAW_PER_SCALE = 0.35  # rad that count like one route scale, in choosing a keyframe
 PLAUSIBLE = 0.75  # of the best score
+EDGE_EVIDENCE = 15.0  # log likelihood for each unit of edge correlation
 MIN_CONTRAST = 2.0  # grey levels: a flatter frame is of a lens cap
 # After a miss, each frame also tries one of these sidesteps (route scales) from the guess.
-SIDESTEPS = (1.0, -1.0, 2.0, -2.0, 0.0)
+SIDESTEPS = (0.0, 1.5, -1.5)
 
 
 class Locator:
@@ -38,6 +40,7 @@ class Locator:
         self._aligns = (settings or LocatorSettings()).align and route.spacing_m is not None
         self._belief = PlaceBelief(len(route.places))
         self._reference = lru_cache(maxsize=8)(partial(reference_of, route))
+        self._edges = lru_cache(maxsize=8)(self._keyframe_edges)
         self._last: Fix | None = None  # the last that landmarks proved
         self._last_odometry: Pose | None = None
         self._misses = 0
@@ -62,9 +65,9 @@ class Locator:
             for guess in self._guesses(stamp, answer, expected):
                 if fix := self._aligned(sight, guess, odometry):
                     return fix
-        return self.recognised(stamp, answer)
+        return self._recognised(stamp, sight, answer)
 
-    def recognised(self, stamp: float, answer: Answer) -> Fix:
+    def _recognised(self, stamp: float, sight: Sight, answer: Answer) -> Fix:
         """The network's own fix, where the sequence of frames bears it out."""
         places = self.route.keyframes["place"]
         scores = np.full(len(self.route.places), -np.inf)
@@ -73,11 +76,24 @@ class Locator:
         if place is None:
             return Fix(stamp)
         if self.route.spacing_m is None:
-            return answer.fix(
-                stamp, int(np.where(places == place, answer.scores, -np.inf).argmax())
-            )
+            return self._by_edges(stamp, sight, answer, place)
         fix = answer.fix(stamp)
         return fix if abs(places[fix.keyframe] - place) <= NEARBY else Fix(stamp)
+
+    def _by_edges(self, stamp: float, sight: Sight, answer: Answer, place: int) -> Fix:
+        """Without landmarks: which of the neighbouring places it is, and a finer heading."""
+        route, fov = self.route, self.route.camera.horizontal_fov_rad
+        live = edges.edge_map(level_view(sight, route.camera))
+        fixes, scores = {}, {}
+        for near in range(max(place - 1, 0), min(place + 2, len(route.places))):
+            keyframe = int(np.where(route.keyframes["place"] == near, answer.scores, -1).argmax())
+            fix = answer.fix(stamp, keyframe)
+            scores[near], shift = edges.best_shift(live, self._edges(keyframe), fix.yaw / fov)
+            fixes[near] = replace(fix, offset=np.zeros(3), yaw=shift * fov)
+        return fixes[self._belief.choose({k: EDGE_EVIDENCE * v for k, v in scores.items()})]
+
+    def _keyframe_edges(self, index: int) -> Array:
+        return edges.edge_map(level_view(sight_of(self.route, index), self.route.camera))
 
     def _expected(self, stamp: float, odometry: Pose | None) -> Fix | None:
         if self._last is None:
@@ -94,12 +110,14 @@ class Locator:
         plausible = scores >= min(PLAUSIBLE * scores.max(), scores.max())
         nearest = distances[plausible].min()
         keyframe = int(np.where(distances <= nearest + NEARBY, scores, -np.inf).argmax())
-        guess = answer.fix(stamp, keyframe)
-        yield guess
-        if nearest > WINDOW:  # nothing near looks right, but after a push or far to one side it may
-            guess = answer.fix(stamp, int(np.where(distances <= NEARBY, scores, -np.inf).argmax()))
-        sidestep = SIDESTEPS[self._misses % len(SIDESTEPS)] * self.route.scale_m
-        yield replace(guess, offset=guess.offset + np.array([0, sidestep, 0]))
+        yield answer.fix(stamp, keyframe)
+        # From far to one side no keyframe looks right, and the network falls short of the offset.
+        turn, sidestep = divmod(self._misses, len(SIDESTEPS))
+        if turn % 2 == 0:
+            keyframe = int(np.where(distances <= NEARBY, scores, -np.inf).argmax())
+        guess, left = answer.fix(stamp, keyframe), SIDESTEPS[sidestep] * self.route.scale_m
+        parallax = left * np.median(np.append(self.route.landmarks(keyframe)[:40, 2], 0))
+        yield replace(guess, offset=guess.offset + np.array([0, left, 0]), yaw=guess.yaw - parallax)
 
     def _from_nearest_keyframe(self, pose: Pose, near: Fix) -> Fix:
         rows, scale_m = self.route.keyframes, self.route.scale_m

@@ -16,7 +16,7 @@ from drone_stack.perception.model_file import Model
 
 OUTPUTS = ("scores", "yaws", "offset", "speed", "view")
 # The network errs the same way for many frames on end, so each answer is worth less.
-CORRELATED_ERRORS = 4.0
+CORRELATED_ERRORS = 12.0
 
 
 def level_view(sight: Sight, camera: Camera) -> Array:

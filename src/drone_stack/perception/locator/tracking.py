@@ -8,8 +8,9 @@ from drone_stack.core.geometry import Array
 WINDOW = 13  # pixels
 PYRAMID_LEVELS = 2
 CONTRAST_WINDOW = (15, 15)
-CONTRAST_FLOOR = 3.0  # grey levels: flat areas stay flat instead of becoming noise
-MIN_CORRELATION = 0.55
+CONTRAST_FLOOR = 6.0  # grey levels: flat areas stay flat instead of becoming noise
+MIN_CORRELATION = 0.68
+_SPECK = np.ones((3, 3), np.uint8)
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.05)
 _PATCH = (np.mgrid[-3:4, -3:4].reshape(2, 1, -1) * 1.6).astype(np.float32)
 
@@ -20,7 +21,8 @@ def grey(image: Array) -> Array:
 
 def local_contrast(grey_image: Array) -> Array:
     """Each pixel against its surroundings, as uint8: nearly the same in sun, shade and fog."""
-    smooth = cv2.GaussianBlur(grey_image.astype(np.float32), (3, 3), 0)
+    without_specks = cv2.morphologyEx(grey_image, cv2.MORPH_OPEN, _SPECK)  # drops and flakes
+    smooth = cv2.GaussianBlur(without_specks.astype(np.float32), (3, 3), 0)
     detail = smooth - cv2.blur(smooth, CONTRAST_WINDOW)
     detail /= cv2.blur(np.abs(detail), CONTRAST_WINDOW) + CONTRAST_FLOOR
     return cv2.addWeighted(detail, 48, detail, 0, 128, dtype=cv2.CV_8U)
