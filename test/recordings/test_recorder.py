@@ -103,3 +103,19 @@ def test_a_later_format_is_refused(tmp_path):
     metadata.write_text(metadata.read_text().replace("stack_format: '1'", "stack_format: '2'"))
     with pytest.raises(DroneStackError, match="newer drone_stack"):
         open_recording(tmp_path)
+
+
+def test_frames_that_stages_read_are_kept_without_loss(tmp_path):
+    image = np.random.default_rng(0).integers(0, 256, (24, 32, 3), np.uint8)
+    cameras = [topics.FRONT_IMAGE, topics.DOWN_IMAGE]
+    recorder = Recorder(tmp_path, [*cameras, topics.LANDING_MASK], exact=True)
+    for now, landing in enumerate([False, True]):
+        inbox = Inbox()
+        for camera in cameras:
+            inbox.put(camera, data.Frame(now, image))
+        if landing:
+            inbox.put(topics.LANDING_MASK, data.Frame(now, image[..., 0]))
+        recorder.step(now, inbox)
+    recorder.close()
+    frames = open_recording(tmp_path).messages(cameras)
+    assert [np.array_equal(m.datum.image, image) for _, m in frames] == [True, False, True, True]

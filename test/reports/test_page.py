@@ -1,3 +1,4 @@
+import base64
 import io
 import json
 import re
@@ -6,6 +7,7 @@ import shutil
 import av
 import numpy as np
 import pytest
+from PIL import Image
 
 from drone_stack.core import data, topics
 from drone_stack.core.stage import Inbox
@@ -147,12 +149,11 @@ def test_overlays_show_while_they_are_fresh(tmp_path):
     made = film.make_film(open_recording(record(tmp_path, frames_at)), START_S, START_S + 10)
     with av.open(io.BytesIO(made.mp4)) as video:
         rows = [frame.to_ndarray(format="rgb24")[60].astype(int) for frame in video.decode()]
-    assert len(rows) == 51
     assert rows[5][40] == pytest.approx([100] * 3, abs=6)
     assert rows[5][280][0] > rows[5][280][2] + 50  # hot
     assert rows[5][480] == pytest.approx([114, 82, 114], abs=6)  # half paved's purple
     assert np.abs(rows[25] - 100).max() <= 6
-    assert rows[48].max() <= 6  # a dead camera goes dark, and does not freeze
+    assert rows[-1].max() <= 6  # a dead camera goes dark, and does not freeze
 
 
 def test_noise_cannot_break_the_size_limit(tmp_path, monkeypatch):
@@ -161,3 +162,25 @@ def test_noise_cannot_break_the_size_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(film, "MAX_BYTES", 170_000)  # the share of 10 s in 30 minutes
     made = film.make_film(open_recording(bag), START_S, START_S + 10)
     assert len(made.mp4) < 1.45 * film.MAX_BYTES  # the encoder's buffer holds 4 s more
+
+
+def test_each_event_shows_its_very_frame_and_tables_lead_to_their_moment(show, tmp_path):
+    def frames_at(tick):
+        white = np.full((24, 32, 3), 255, np.uint8)
+        return {topics.FRONT_IMAGE: white * (tick == 33), topics.DOWN_IMAGE: white * (tick == 71)}
+
+    moments = [(3.2, "following"), (3.3, "hovering"), (7.1, "landing_safely")]
+    summary = {
+        "events": [{"time_s": t, "state": state, "detail": ""} for t, state in moments],
+        "changes": [{"result": MARKUP, "from_s": 4.5}],
+        "notices": [MARKUP],
+    }
+    bag = record(tmp_path / "flight", frames_at)
+    page = show(FlightRecord("Run", summary, bag=bag, subtitle=MARKUP, start_s=START_S))
+    sources = [image.get_attribute("src") for image in page.locator("img").all()]
+    jpegs = [io.BytesIO(base64.b64decode(source.partition(",")[2])) for source in sources]
+    assert [np.asarray(Image.open(jpeg)).mean() > 128 for jpeg in jpegs] == [False, True, True]
+    assert page.inner_text("#subtitle") == page.inner_text(".notice") == MARKUP
+    assert page.inner_text("[data-time] td") == MARKUP
+    page.click("[data-time]")
+    assert page.inner_text("#clock") == "4.5 s hovering"

@@ -5,21 +5,22 @@ from typing import Any, cast
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores
 
+from drone_stack.core import topics
 from drone_stack.core.data import Frame
 from drone_stack.core.errors import DroneStackError
-from drone_stack.core.topics import COMMAND, LANDING_MASK, SALIENCY, TRUE_ODOMETRY, D, Topic
+from drone_stack.core.topics import D, Topic
 from drone_stack.messages.incoming import READERS
 from drone_stack.messages.outgoing import WRITERS, compressed_image, header, typestore
 from drone_stack.messages.pixels import as_rgb
 
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 COMPRESSED_SUFFIX = "/compressed"  # image_transport's name for a topic's compressed twin
-GREY_TOPICS = (SALIENCY, LANDING_MASK)
+GREY_TOPICS = (topics.SALIENCY, topics.LANDING_MASK, topics.AVOIDANCE_MASK)
 # What other people's bags hold instead: motion capture gives poses, and older teleop bare twists.
 POSE_TYPES = ("PoseStamped", "PoseWithCovarianceStamped", "TransformStamped")
 OTHER_TYPES: dict[Topic[Any], list[str]] = {
-    TRUE_ODOMETRY: [f"geometry_msgs/msg/{name}" for name in POSE_TYPES],
-    COMMAND: ["geometry_msgs/msg/Twist"],
+    topics.TRUE_ODOMETRY: [f"geometry_msgs/msg/{name}" for name in POSE_TYPES],
+    **{topic: ["geometry_msgs/msg/Twist"] for topic in (topics.COMMAND, topics.TELEOP_COMMAND)},
 }
 
 

@@ -20,6 +20,7 @@ from drone_stack.reports.panels import OVERLAYS, PANEL_HEIGHT, PANEL_WIDTH, pane
 
 SHORTEST_PERIOD_MS = 200
 MAX_FRAMES = 9000  # 30 minutes; longer flights get fewer frames a second
+LONGEST_S = 86_400.0  # beyond this, a clock has jumped
 MAX_BYTES = 30_000_000  # a third more in a page
 MAX_KILOBITS_PER_S = 600
 STALE_FRAME_S = 1.0
@@ -39,6 +40,7 @@ def make_film(recording: Recording, start_s: float, end_s: float) -> Film | None
     overlays = [
         topic for camera in cameras for topic in OVERLAYS[camera] if topic in recording.topics
     ]
+    end_s = min(end_s, start_s + LONGEST_S)
     duration_s = max(end_s - start_s, 1.0)
     period_ms = max(SHORTEST_PERIOD_MS, math.ceil(1000 * duration_s / MAX_FRAMES))
     period_s = period_ms / 1000
@@ -73,6 +75,8 @@ def _pictures(
         now = period * period_s
         fresh = {topic: frame for topic, (at, frame) in newest.items() if now - at <= STALE_FRAME_S}
         yield np.hstack([panel(camera, fresh) for camera in cameras])
+        if not fresh and (upcoming is None or period_index(upcoming[0], period_s) >= periods.stop):
+            return
 
 
 def _encode(pictures: Iterator[Array], panels: int, period_ms: int, kilobits_per_s: int) -> bytes:

@@ -18,7 +18,7 @@ OVERLAY_OPACITY = 0.5
 
 # Each camera's overlays. The first that is fresh is drawn.
 OVERLAYS = {
-    topics.FRONT_IMAGE: (topics.SALIENCY,),
+    topics.FRONT_IMAGE: (topics.AVOIDANCE_MASK, topics.SALIENCY),
     topics.DOWN_IMAGE: (topics.LANDING_MASK,),
 }
 MASK_COLOURS = np.vstack([PALETTE, np.zeros((256 - len(PALETTE), 3), np.uint8)])[:, None]

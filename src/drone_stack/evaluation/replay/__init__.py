@@ -1,0 +1,1 @@
+"""What a replay is scored by, and the RUN folder that it leaves."""
