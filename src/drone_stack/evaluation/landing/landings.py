@@ -29,7 +29,7 @@ from drone_stack.simulation.simulator import Simulator
 START_HEIGHT_M = 20.0
 START_RADIUS_M = 20.0  # round the village's centre
 WINDS = (0.0, 5.0, 10.0, 20.0)  # m/s at the peak, by seed
-TIME_LIMIT_S = 120.0
+TIME_LIMIT_S = 180.0
 PERSON_GAP_M = 2.0
 SHOULDERS_M = 0.3  # from a walker's middle
 FORBIDDEN = (Ground.WATER, Ground.BUILDING, Ground.VEHICLE, Ground.PERSON)

@@ -18,7 +18,7 @@ Draw = Callable[[], View]  # a random training photograph
 Size = tuple[int, int]  # width, height
 
 ZOOM = (0.6, 2.6)  # 1 shows as much ground as the whole photograph
-PASTED = {Ground.WATER: 0.1, Ground.VEHICLE: 0.2, Ground.PERSON: 0.35}  # with their odds
+PASTED = {Ground.VEHICLE: 0.2, Ground.PERSON: 0.35}  # with their odds
 
 
 def plain(draw: Draw, size: Size, random: Generator) -> View:
@@ -39,12 +39,8 @@ def paper(draw: Draw, size: Size, random: Generator) -> View:
 
 def strong(draw: Draw, size: Size, random: Generator) -> View:
     """Any height, heading, light and camera; other paving; people where there were none."""
-    if random.random() < 0.03:
-        return _photographed(repaint.not_ground(size, random), random), np.full(
-            size[::-1], bits(Ground.OBSTACLE), np.uint16
-        )
-    if random.random() < 0.15:
-        image, labels = _flipped(draw, size, random)
+    if (kind := random.random()) < 0.15:
+        image, labels = _not_ground(size, random) if kind < 0.03 else _flipped(draw, size, random)
         return _photographed(image, random), labels
     image, labels = _scene(draw, size, random)
     if random.random() < 0.35:
@@ -54,11 +50,12 @@ def strong(draw: Draw, size: Size, random: Generator) -> View:
         if random.random() < odds:
             source = _holding(draw, ground)
             patch, marks = _warped(source, size, random, _zoom(random), bits(ground))
-            if ground != Ground.WATER:  # clothes and paint come in any colour
-                patch = cv2.transform(patch, np.eye(3)[random.permutation(3)])
+            patch = cv2.transform(patch, np.eye(3)[random.permutation(3)])  # any paint or clothes
             _paste((image, labels), (patch, marks), marks == bits(ground))
     if random.random() < 0.3:
         image = repaint.shadowed(image, random)
+    if random.random() < 0.07:
+        _paste((image, labels), _not_ground(size, random), repaint.half_plane(size, random))
     return _photographed(image, random), labels
 
 
@@ -68,6 +65,10 @@ def light(draw: Draw, size: Size, random: Generator) -> View:
         return strong(draw, size, random)
     image, labels = _flipped(draw, size, random)
     return cv2.convertScaleAbs(image, alpha=random.uniform(0.9, 1.08)), labels
+
+
+def _not_ground(size: Size, random: Generator) -> View:
+    return repaint.not_ground(size, random), np.full(size[::-1], bits(Ground.OBSTACLE), np.uint16)
 
 
 def _flipped(draw: Draw, size: Size, random: Generator) -> View:
@@ -84,7 +85,7 @@ def _holding(draw: Draw, ground: Ground) -> View:
 
 def _scene(draw: Draw, size: Size, random: Generator) -> View:
     image, labels = _warped(draw(), size, random, _zoom(random))
-    if random.random() < 0.4:
+    if random.random() < 0.5:
         image = repaint.repaved(image, labels == bits(Ground.PAVED), random)
     if random.random() < 0.3:
         image = repaint.tinted(image, labels == bits(Ground.BUILDING), random)

@@ -16,7 +16,7 @@ class Recipe(Section):
     width: int = setting(256, "px", "Input width", ge=64, le=2048, multiple_of=32)
     height: int = setting(192, "px", "Input height", ge=64, le=2048, multiple_of=32)
     augmentation: Literal["strong", "paper", "none"] = setting("strong", "", "Augmentation")
-    simulated_share: float = setting(0.3, "", "Of samples, given simulated views", ge=0, le=1)
+    simulated_share: float = setting(0.35, "", "Of samples, given simulated views", ge=0, le=1)
     samples: int = setting(40_000, "", "Training samples to show, at most", ge=1)
     epoch_samples: int = setting(2_000, "", "Samples between validations", ge=1)
     batch: int = setting(8, "", "Samples in a step", ge=2)
@@ -27,6 +27,7 @@ class Recipe(Section):
     l2: float = setting(0.0, "", "L2 penalty on the decoder's convolutions", ge=0)
     dropout: float = setting(0.0, "", "U-Net dropout at the deepest stage", ge=0, lt=1)
     person_weight: float = setting(4.0, "", "Weight of people's pixels in the loss", gt=0)
+    settling_samples: int = setting(600, "", "Shown again, to settle for int8", ge=0)
     patience: int = setting(0, "epochs", "Stop when validation stalls this long; 0 never", ge=0)
     seed: int = setting(0, "", "Seed of the weights and the samples", ge=0)
 
@@ -47,6 +48,7 @@ RECIPES = {
         l2=1e-3,
         dropout=0.4,
         person_weight=1.0,
+        settling_samples=0,
         patience=25,
     ),
 }

@@ -38,9 +38,9 @@ def repaved(image: Array, paved: Array, random: Generator) -> Array:
     colour = random.uniform(60, 200) * (1 + np.array([warmth, -0.3 * warmth, -0.6 * warmth]))
     grain = random.uniform(0.25, 1.1)
     paving = cv2.transform(image, np.column_stack([grain * np.eye(3), colour - grain * mean]))
-    if random.random() < 0.4:
+    if random.random() < 0.5:
         stains = clouds(size, random, int(random.integers(3, 24)), 0.8) > random.uniform(0.3, 1.5)
-        shift = random.normal(0, 14) + random.normal(0, 9, 3)
+        shift = random.normal(0, 14) + random.normal(0, 12, 3)
         cv2.add(paving, (*shift, 0), paving, stains.view(np.uint8))
     for _ in range(random.integers(1, 6) * (random.random() < 0.5)):
         paint = (235, 235, 235) if random.random() < 0.65 else (225, 195, 80)
@@ -74,13 +74,16 @@ def shadowed(image: Array, random: Generator) -> Array:
 
 def not_ground(size: tuple[int, int], random: Generator) -> Array:
     """A sky, from clear to overcast; now and then a broken sensor's noise."""
-    if random.random() < 0.15:
+    if random.random() < 0.1:
         coarse = random.integers(1, 5)
         shape = (size[1] // coarse, size[0] // coarse, random.choice([1, 3]))
         noise = random.integers(0, 256, shape, np.uint8) * np.ones(3, np.uint8)
         return cv2.resize(noise, size)
-    blue = np.array([random.uniform(50, 160), random.uniform(130, 190), random.uniform(200, 255)])
-    cover = clouds(size, random, int(random.integers(2, 6)), random.uniform(0.4, 0.65))
-    cover = np.clip(cover * random.uniform(0.3, 1.5) + random.uniform(-1, 2), 0, 1)[..., None]
-    cloud = random.uniform(150, 245) + random.uniform(4, 25) * clouds(size, random, 3)[..., None]
-    return np.asarray(np.clip(blue * (1 - cover) + cloud * cover, 0, 255).astype(np.uint8))
+    zenith = np.array([random.uniform(40, 150), random.uniform(120, 175), random.uniform(185, 255)])
+    haze = np.linspace(*random.uniform(0, 0.9, 2), size[1], dtype=np.float32)[:, None, None]
+    clear = zenith * (1 - haze) + np.array([205, 215, 228]) * haze
+    cover = clouds(size, random, int(random.integers(2, 7)), random.uniform(0.45, 0.7))
+    cover = 0.5 + 0.5 * np.tanh(cover * random.uniform(0.4, 2) + random.uniform(-3, 2))[..., None]
+    cloud = random.uniform(165, 250) + random.uniform(4, 25) * clouds(size, random, 3)[..., None]
+    sky = (clear * (1 - cover) + cloud * (0.96, 0.99, 1.04) * cover) * random.uniform(0.65, 1.05)
+    return np.asarray(np.clip(sky, 0, 255).astype(np.uint8))

@@ -26,14 +26,19 @@ MAX_VALIDATION_PHOTOGRAPHS = 200
 
 def label_loss(logits: Tensor, labels: Tensor, person_weight: float = 1.0) -> Tensor:
     """Cross-entropy of the total probability of the classes that each pixel's label allows."""
-    stride = labels.shape[1] // logits.shape[2]
-    labels = labels[:, ::stride, ::stride]
+    labels = _at_size_of(logits, labels)
     classes = torch.arange(len(Ground), device=labels.device)
     allowed = (torch.arange(1 << len(Ground), device=labels.device)[:, None] >> classes) & 1
     # Classes first: reductions over a short last axis are several times slower.
     likely = logits.float().contiguous().softmax(1) * allowed.float()[labels].permute(0, 3, 1, 2)
     weights = (labels > 0) * torch.where(labels == bits(Ground.PERSON), person_weight, 1.0)
     return -(weights * (likely.sum(1) + 1e-8).log()).sum() / weights.sum().clamp(min=1)
+
+
+def _at_size_of(logits: Tensor, labels: Tensor) -> Tensor:
+    """Every nth label. The offset varies, or the network would learn to shift its answer."""
+    n = labels.shape[1] // logits.shape[2]
+    return torch.stack([mask[at % n :: n, at % n :: n] for at, mask in enumerate(labels)])
 
 
 def training_views(
@@ -105,7 +110,34 @@ def train(
         {"params": encoder, "lr": recipe.learning_rate * recipe.encoder_rate},
     ]
     check = validate if checked else None
-    return fit(network, batches, losses, schedule, work_dir, check, progress, groups)
+    if recipe.settling_samples:
+        _round_to_int8(network, frozen_only=True)  # the layers that learn make up for it
+    history = fit(network, batches, losses, schedule, work_dir, check, progress, groups)
+    if recipe.settling_samples:
+        _round_to_int8(network, frozen_only=False)
+        count = min(math.ceil(recipe.settling_samples / recipe.batch), steps)
+        _settle_statistics(network, itertools.islice(batches(0), count))
+    return history
+
+
+def _round_to_int8(network: Segmenter, frozen_only: bool) -> None:
+    """Put kernels on the grid that export will use, while their error can still be made good."""
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d) and not (frozen_only and layer.weight.requires_grad):
+            kernel = layer.weight.data
+            step = kernel.abs().amax(dim=(1, 2, 3), keepdim=True).clamp(min=1e-12) / 127
+            kernel.copy_((kernel / step).round() * step)
+
+
+def _settle_statistics(network: Segmenter, batches: Iterator[Batch]) -> None:
+    """Batch norm remembers only its last few batches, which costs two to four points of IoU."""
+    norms = [layer for layer in network.train().modules() if isinstance(layer, nn.BatchNorm2d)]
+    with torch.no_grad():
+        for count, batch in enumerate(batches, 1):
+            for layer in norms:
+                layer.momentum = 1 / count
+            network(batch["pixels"])
+    network.eval()
 
 
 def _validation_scores(network: Segmenter, batches: Sequence[Batch]) -> dict[str, float]:
@@ -115,8 +147,7 @@ def _validation_scores(network: Segmenter, batches: Sequence[Batch]) -> dict[str
         with mixed_precision(device):
             logits = network.logits(batch["pixels"].to(device)).cpu()
         loss += float(label_loss(logits, batch["labels"])) / len(batches)
-        stride = batch["labels"].shape[1] // logits.shape[2]
-        labels = batch["labels"][:, ::stride, ::stride]
+        labels = _at_size_of(logits, batch["labels"])
         right += int(((labels >> logits.argmax(1)) & 1).sum())
         labelled += int((labels > 0).sum())
     return {"validation_loss": loss, "validation_accuracy": right / max(labelled, 1)}

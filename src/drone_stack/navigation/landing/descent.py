@@ -17,6 +17,7 @@ Phase = Literal["searching", "aiming", "descending", "waiting", "down"]
 
 GAIN = 1.0  # 1/s, from a position error to a velocity
 LOOK_S = 2.5  # spent on the spot before moving on
+CALM_S = 1.0  # without a threat, before a descent goes on
 TOUCHDOWN_SPEED = 0.5  # m/s, to which the descent slows
 BRAKING = 0.5  # 1/s: extra speed for each metre of height
 HANDOVER_M = 0.4  # from here the vehicle lands by itself
@@ -40,7 +41,7 @@ class Descent:
         self.phase: Phase = "searching"
         self.reason = "looking for a zone"
         self.target: Array | None = None
-        self._began = self._since = start.now
+        self._began = self._since = self._threatened_at = start.now
         self._waypoints = _outwards(start.position, settings)
         self._waypoint = next(self._waypoints)
         self._look_until: float | None = None
@@ -68,9 +69,10 @@ class Descent:
         if self.phase == "down":
             return np.array([0, 0, -TOUCHDOWN_SPEED])
         if self.target is not None:
-            self.target = self.site.recheck(self.target)
-            if self.target is None:
-                self._search_again(at, "the zone is no longer clear")
+            if (moved := self.site.recheck(self.target)) is None:
+                self._give_up(self.target, at, "the zone is no longer clear")
+            else:
+                self.target = moved
         return self._search(at) if self.target is None else self._approach(at, self.target)
 
     def _enter(self, phase: Phase, at: Situation, reason: str) -> None:
@@ -78,7 +80,8 @@ class Descent:
             self._since = at.now
         self.phase, self.reason = phase, reason
 
-    def _search_again(self, at: Situation, reason: str) -> None:
+    def _give_up(self, target: Array, at: Situation, reason: str) -> None:
+        self.site.shun(target)
         self.target, self._waypoint, self._look_until = None, at.position, None
         self._enter("searching", at, reason)
 
@@ -105,12 +108,14 @@ class Descent:
         spent = at.battery < SPENT * settings.last_resort_battery
         low = at.height_m < settings.check_height_m + 1
         if low and not spent and self.site.threatened(target, at.now, self._time_left(at)):
+            self._threatened_at = at.now
             self._enter("waiting", at, "someone is near the zone, or heading for it")
             if at.now - self._since > settings.wait_s:
-                self._search_again(at, "the zone stayed busy")
+                self._give_up(target, at, "the zone stayed busy")
             return self._velocity(at, target, settings.check_height_m)
         # Having backed off, it starts again only from where it can see who is coming.
-        if self.phase == "waiting" and not spent and at.height_m < settings.check_height_m - 1:
+        calm = at.now - self._threatened_at > CALM_S and at.height_m > settings.check_height_m - 1
+        if self.phase == "waiting" and not spent and not calm:
             return self._velocity(at, target, settings.check_height_m)
         if at.clearance_m < HANDOVER_M:
             self._enter("down", at, "on the zone")

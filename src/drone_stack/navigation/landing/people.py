@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,44 +12,55 @@ from drone_stack.perception.landing.classes import Ground
 from drone_stack.perception.landing.ground_view import GroundView
 from drone_stack.perception.landing.segmenter import Segmentation
 
-WAIST_M = 0.8  # the level at which the middle of a person is seen
-MATCH_M = 1.5
-SIGHTINGS = 3  # fewer are a snowflake or a glint
-MISSES = 12  # frames in view without a sighting, after which nobody is there
+WAIST_M = 0.5  # the level at which a blob is placed: between someone lying and standing
+SMALLEST_M = 0.25
+MATCH_M = 0.9
+# Belief rises by each sighting's probability less DOUBT, and falls by MISS in a frame without one.
+DOUBT, MISS = 0.22, 0.2
+CONFIRMED = 1.3  # less is a snowflake or a glint
+MOST_BELIEF = 3.0
 MEMORY_S = 12.0  # out of view
 HISTORY_S = 1.5  # of sightings, from which velocity is fitted
-FASTEST = 3.0  # m/s
+FEWEST_FOR_VELOCITY = 5
+SLOWEST, FASTEST = 0.5, 3.0  # m/s; anything slower may be parallax or the odometry's drift
 EDGE_SHARE = 0.04  # of the frame, in which a person is only partly seen
+
+
+class Sighting(NamedTuple):
+    stamp: float
+    point: Array
+    probability: float
+    reach_m: float  # how far a group extends beyond one person's size
+    whole: bool  # not cut by the frame's edge, which would shift its middle
 
 
 @dataclass(eq=False)
 class Person:
-    sightings: list[Array]  # time, x, y
-    position: Array  # at `seen_at`
-    seen_at: float
+    last: Sighting
+    history: list[Sighting] = field(default_factory=list)
     velocity: Array = field(default_factory=lambda: np.zeros(2))
-    reach_m: float = 0.0  # from `position` to the blob's rim: large for a group
-    count: int = 1
-    misses: int = 0
+    belief: float = 0.0
+    confirmed: bool = False
 
     def at(self, time: float) -> Array:
-        return self.position + self.velocity * (time - self.seen_at)
+        return self.last.point + self.velocity * (time - self.last.stamp)
 
-    def sight(self, stamp: float, point: Array, reach_m: float) -> None:
-        self.sightings = [row for row in self.sightings if stamp - row[0] < HISTORY_S]
-        self.sightings.append(np.append(stamp, point))
-        self.position, self.seen_at, self.reach_m = point, stamp, reach_m
-        self.count, self.misses = self.count + 1, 0
-        rows = np.array(self.sightings)
-        if len(rows) >= SIGHTINGS and stamp - rows[0, 0] > HISTORY_S / 4:
-            centred = rows - rows.mean(axis=0)
-            slope = centred[:, 0] @ centred[:, 1:] / (centred[:, 0] @ centred[:, 0])
-            self.velocity = limit_norm(slope, FASTEST)
+    def sight(self, sighting: Sighting) -> None:
+        self.last = sighting
+        self.belief = min(self.belief + sighting.probability - DOUBT, MOST_BELIEF)
+        self.confirmed |= self.belief >= CONFIRMED
+        if sighting.whole:
+            recent = (old for old in self.history if sighting.stamp - old.stamp < HISTORY_S)
+            self.history = [*recent, sighting]
+            if len(self.history) >= FEWEST_FOR_VELOCITY:
+                self.velocity = _velocity(self.history)
 
-    def nearest_approach(self, point: Array, now: float, horizon_s: float) -> float:
-        offset = point - self.at(now)
-        when = offset @ self.velocity / max(self.velocity @ self.velocity, 1e-9)
-        return math.hypot(*(offset - self.velocity * min(max(when, 0), horizon_s))) - self.reach_m
+    def distance(self, x: Array, y: Array, now: float, horizon_s: float) -> Array:
+        """How near the predicted path comes to each point within `horizon_s`."""
+        (from_x, from_y), (vx, vy) = self.at(now).tolist(), self.velocity.tolist()
+        x, y = x - from_x, y - from_y
+        when = np.clip((x * vx + y * vy) / max(vx * vx + vy * vy, 1e-9), 0, horizon_s)
+        return np.asarray(np.sqrt((x - vx * when) ** 2 + (y - vy * when) ** 2) - self.last.reach_m)
 
 
 class People:
@@ -57,39 +69,57 @@ class People:
 
     @property
     def confirmed(self) -> list[Person]:
-        return [person for person in self._tracks if person.count >= SIGHTINGS]
+        return [person for person in self._tracks if person.confirmed]
 
     def observe(self, stamp: float, seen: Segmentation, view: GroundView, beneath: Array) -> None:
         """`beneath` is the map position of the point under the camera."""
-        unmatched = list(self._tracks)
-        for point, reach_m in _sightings(seen, view):
-            point = point + beneath
-            distances = [math.hypot(*(person.at(stamp) - point)) for person in unmatched]
-            if distances and min(distances) < MATCH_M:
-                unmatched.pop(int(np.argmin(distances))).sight(stamp, point, reach_m)
-            else:
-                self._tracks.append(Person([np.append(stamp, point)], point, stamp))
-        for person in unmatched:
-            person.misses += person.count < SIGHTINGS or _in_view(person.at(stamp) - beneath, view)
-        self._tracks = [
-            person
-            for person in self._tracks
-            if person.misses < min(MISSES, 2 * person.count) and stamp - person.seen_at < MEMORY_S
-        ]
+        sightings = _sightings(stamp, seen, view, beneath)
+        for person in sorted(self._tracks, key=lambda person: -person.belief):
+            expected = person.at(stamp)
+            distances = [math.dist(expected, sighting.point) for sighting in sightings]
+            if min(distances, default=math.inf) < MATCH_M + min(stamp - person.last.stamp, 1.0):
+                person.sight(sightings.pop(distances.index(min(distances))))
+            elif not person.confirmed or _in_view(expected - beneath, view):
+                person.belief -= MISS
+        for sighting in sightings:
+            self._tracks.append(Person(sighting))
+            self._tracks[-1].sight(sighting)
+        self._tracks = [p for p in self._tracks if p.belief > 0 and stamp - p.last.stamp < MEMORY_S]
 
 
-def _sightings(seen: Segmentation, view: GroundView) -> list[tuple[Array, float]]:
-    found = seen.probability([Ground.PERSON]) > seen.person_threshold
-    if not found.any():
-        return []
-    _, _, stats, centroids = cv2.connectedComponentsWithStats(found.view(np.uint8))
+def _velocity(history: list[Sighting]) -> Array:
+    """A straight line's slope, or 0 if it does not stand out from the scatter."""
+    times, points = np.array([s.stamp for s in history]), np.array([s.point for s in history])
+    times, points = times - times.mean(), points - points.mean(axis=0)
+    spread = max(times @ times, 1e-9)
+    slope = times @ points / spread
+    scatter = np.square(points - np.outer(times, slope)).sum() / (len(times) - 2)
+    moving = math.hypot(*slope) > max(SLOWEST, 3 * math.sqrt(scatter / spread))
+    return limit_norm(slope, FASTEST) if moving else np.zeros(2)
+
+
+def _sightings(
+    stamp: float, seen: Segmentation, view: GroundView, beneath: Array
+) -> list[Sighting]:
+    probability = seen.probability([Ground.PERSON])
+    found = probability > seen.person_threshold
+    _, blobs, stats, _ = cv2.connectedComponentsWithStats(found.view(np.uint8))
     scale = np.array([view.camera.width, view.camera.height]) / found.shape[::-1]
     waist = min(WAIST_M, view.height_m / 2)
-    centres = view.points((centroids[1:] + 0.5) * scale - 0.5, waist)
-    # One person's own size is part of the gap that is kept; only a group's extent is added.
-    spans = stats[1:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1) * scale[0]
-    reaches = np.maximum(spans / 2 * (view.height_m - waist) / view.camera.fx - 0.8, 0)
-    return list(zip(centres, reaches.tolist(), strict=True))
+    metres = scale[0] * (view.height_m - waist) / view.camera.fx
+    sightings = []
+    for blob, (left, top, width, height, _) in enumerate(stats[1:].tolist(), 1):
+        whole = 0 < left < found.shape[1] - width and 0 < top < found.shape[0] - height
+        size_m = max(width, height) * metres
+        if size_m < SMALLEST_M:
+            continue
+        rows, columns = np.nonzero(blobs == blob)
+        weights = probability[rows, columns]
+        centre = np.array([columns, rows]) @ weights / weights.sum()
+        point = beneath + view.points((centre[None] + 0.5) * scale - 0.5, waist)[0]
+        reach_m = max(size_m / 2 - 1.0, 0)
+        sightings.append(Sighting(stamp, point, float(weights.max()), reach_m, whole))
+    return sightings
 
 
 def _in_view(point: Array, view: GroundView) -> bool:

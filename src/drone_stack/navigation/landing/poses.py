@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import TypeVar
 
 import numpy as np
@@ -17,7 +18,8 @@ T = TypeVar("T", bound=Datum)
 
 
 def nearest(history: deque[T], stamp: float) -> T | None:
-    best = min(history, key=lambda datum: abs(datum.stamp - stamp), default=None)
+    recent = takewhile(lambda datum: datum.stamp >= stamp - MATCH_S, reversed(history))
+    best = min(recent, key=lambda datum: abs(datum.stamp - stamp), default=None)
     return best if best and abs(best.stamp - stamp) <= MATCH_S else None
 
 

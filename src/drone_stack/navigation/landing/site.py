@@ -1,6 +1,7 @@
 """What is known about the place: where one may land, and whether that still holds."""
 
 import math
+from collections import deque
 
 import cv2
 import numpy as np
@@ -22,12 +23,15 @@ from drone_stack.perception.landing.zone import (
 
 SPARE_M = 0.25  # more room is needed to choose a zone than to keep it
 AMPLE_M = 1.25  # spare room beyond this is worth nothing
-LONELY_M = 10.0  # nor is distance from people beyond this
-LONELINESS = 0.15  # worth of a metre from people, in metres of room
+LONELY_M = 12.0  # nor is distance from people beyond this
+LONELINESS = 0.25  # worth of a metre from people, in metres of room
 FLYING_COST = 0.04  # the same for a metre to fly
+SHUNNING, SHUNNED_M = 2.0, 4.0  # the same for being this near to a zone that was given up
 RAISED_GAP_M = 1.0  # from the zone's rim to anything that the rangefinder found standing
 RAISED_MEMORY_S = 30.0
-WAVERING = 0.15  # m/s by which a person may stray from their predicted path
+WAVERING = 0.12  # how far people may stray from their predicted path, for each metre of it
+FORESIGHT_S = 12.0  # about as long as it takes to fly to a zone and descend
+HYSTERESIS = 0.15  # less confidence keeps a zone than chooses it
 
 
 class Site:
@@ -38,6 +42,7 @@ class Site:
         self.map, self.people = GroundMap(), People()
         self.any_surface = False  # the last resort
         self._raised: dict[tuple[int, int], float] = {}  # half-metre squares, and when
+        self._shunned: deque[Array] = deque(maxlen=6)
 
     def observe(
         self, stamp: float, seen: Segmentation, view: GroundView, beneath: Array, ground: bool
@@ -52,12 +57,21 @@ class Site:
         self._raised = {at: t for at, t in self._raised.items() if stamp - t < RAISED_MEMORY_S}
         self._raised[round(2 * point[0]), round(2 * point[1])] = stamp
 
+    def shun(self, target: Array) -> None:
+        """Prefer other zones to one that has disappointed."""
+        self._shunned.append(target)
+
     def choose(self, now: float, position: Array) -> Array | None:
         """The best zone's centre. As a last resort the least bad, however small."""
-        room, people = self._room(), self._from_people(now)
-        spare = np.minimum(room, people - self.settings.people_gap_m) - self.settings.radius_m
+        settings, (x, y) = self.settings, self._cells()
+        room = self._room(settings.confidence)
+        people = self._from_people(x, y, now, 0.0)
+        spare = np.minimum(room, people - settings.people_gap_m) - settings.radius_m
+        lonely = np.minimum(self._from_people(x, y, now, FORESIGHT_S), LONELY_M)
         cost = FLYING_COST * self._distances(position)
-        score = np.minimum(spare, AMPLE_M) + LONELINESS * np.minimum(people, LONELY_M) - cost
+        for target in self._shunned:
+            cost += SHUNNING * (self._distances(target) < SHUNNED_M)
+        score = np.minimum(spare, AMPLE_M) + LONELINESS * lonely - cost
         possible = room > 0 if self.any_surface else spare >= SPARE_M
         if not possible.any():
             return None
@@ -65,26 +79,26 @@ class Site:
 
     def recheck(self, target: Array) -> Array | None:
         """Where the zone is now, since odometry drifts; None if its ground is no longer clear."""
-        room = np.minimum(self._room(), self.settings.radius_m + AMPLE_M)
-        distances = self._distances(target)
-        best = peak(np.where(distances < 3 * CELL_M, room - 0.5 * distances, -np.inf))
-        if distances[best] >= 3 * CELL_M or room[best] < self.settings.radius_m:
-            return target if self.any_surface else None
-        return self.map.grid.point(*best)
+        room = self._room(self.settings.confidence - HYSTERESIS)
+        nudged = self._nudged(target, room, self.settings.radius_m)
+        return target if nudged is None and self.any_surface else nudged
 
     def threatened(self, target: Array, now: float, horizon_s: float) -> bool:
         """Whether anyone is, or within `horizon_s` may be, too near the zone."""
-        keep = self.settings.radius_m + self.settings.people_gap_m
-        return any(
-            person.nearest_approach(target, now, horizon_s)
-            < keep + WAVERING * min(now - person.seen_at + horizon_s, 6.0)
-            for person in self.people.confirmed
-        )
+        nearest = self._from_people(target[:1], target[1:], now, horizon_s)
+        return bool(nearest < self.settings.radius_m + self.settings.people_gap_m)
 
-    def _room(self) -> Array:
+    def _nudged(self, target: Array, room: Array, least_m: float) -> Array | None:
+        """`target`, moved by a cell or two if that gains room that is needed."""
+        distances = self._distances(target)
+        score = np.minimum(room, self.settings.radius_m + 2 * SPARE_M) - 0.5 * distances
+        near = (distances < 3 * CELL_M) & (room >= least_m)
+        return self.map.grid.point(*peak(np.where(near, score, -np.inf))) if near.any() else None
+
+    def _room(self, confidence: float) -> Array:
         """For each cell, the radius in metres of the largest zone that the ground allows."""
         allowed, surface, vehicle = self.map.layers
-        clear = (surface if self.any_surface else allowed) > self.settings.confidence
+        clear = (surface if self.any_surface else allowed) > confidence
         vehicles = distance_to(vehicle > VEHICLE_THRESHOLD) * CELL_M - self.settings.vehicle_gap_m
         return np.minimum(room_within(self._without_raised(clear)) * CELL_M, vehicles)
 
@@ -94,16 +108,22 @@ class Site:
             cv2.circle(clear.view(np.uint8), (column, row), round(RAISED_GAP_M / CELL_M), 0, -1)
         return clear
 
-    def _from_people(self, now: float) -> Array:
-        nearest = np.full(self.map.grid.shape, np.inf, np.float32)
+    def _from_people(self, x: Array, y: Array, now: float, horizon_s: float) -> Array:
+        nearest = np.full((x + y).shape, np.inf, np.float32)
         for person in self.people.confirmed:
-            nearest = np.minimum(nearest, self._distances(person.at(now)) - person.reach_m)
+            stray = WAVERING * horizon_s * math.hypot(*person.velocity)
+            nearest = np.minimum(nearest, person.distance(x, y, now, horizon_s) - stray)
         return nearest
 
-    def _distances(self, point: Array) -> Array:
-        x, y = (self.map.grid.origin - point).tolist()
+    def _cells(self) -> tuple[Array, Array]:
+        """A row of the cells' x, and a column of their y."""
+        x, y = self.map.grid.origin.tolist()
         steps = CELL_M * np.arange(self.map.grid.shape[0], dtype=np.float32)
-        return np.sqrt((steps + x) ** 2 + (steps[:, None] + y) ** 2)
+        return steps + x, steps[:, None] + y
+
+    def _distances(self, point: Array) -> Array:
+        x, y = self._cells()
+        return np.sqrt((x - float(point[0])) ** 2 + (y - float(point[1])) ** 2)
 
 
 class PaperSite(Site):
@@ -121,10 +141,7 @@ class PaperSite(Site):
         return self.map.grid.point(*peak(room_within(region))) if region.any() else None
 
     def recheck(self, target: Array) -> Array | None:
-        distances = self._distances(target)
-        near = distances < 3 * CELL_M
-        room = np.where(near, room_within(self._paved()) * CELL_M - 0.5 * distances, -math.inf)
-        return self.map.grid.point(*peak(room)) if room.max() > 0 else None
+        return self._nudged(target, room_within(self._paved()) * CELL_M, CELL_M / 4)
 
     def _paved(self) -> Array:
         return self._without_raised(self.map.layers[0] > 0.5)

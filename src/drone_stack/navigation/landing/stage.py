@@ -25,6 +25,7 @@ OWN_STATE = "landing_safely"
 STALE_S = 0.5  # for frames and odometry
 UNUSABLE_S = 1.0  # frames that arrive, but are dark, blank or blurred
 RANGE_STALE_S = 2.0  # odometry bridges a gap this long
+MASK_DETAIL = 128  # pixels: the mask is only for people to look at
 GIVE_UP_S = 10.0  # hovering without an input
 
 
@@ -82,7 +83,7 @@ class LandingZone(Stage):
         for frame in inbox.new(topics.DOWN_IMAGE)[-1:]:
             seen = self._finder.segmenter(frame.image)
             rim = self._take_in(frame, seen, inbox)
-            mask = seen.mask(frame.image.shape[1], frame.image.shape[0])
+            mask = seen.mask(frame.image.shape[1], frame.image.shape[0], MASK_DETAIL)
             yield Message(topics.LANDING_MASK, Frame(frame.stamp, mask))
             yield Message(topics.LANDING_ZONE, Outline(frame.stamp, rim))
         if self._state == OWN_STATE:

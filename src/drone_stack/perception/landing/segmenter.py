@@ -17,14 +17,14 @@ from drone_stack.perception.landing.sanity import frame_fault
 from drone_stack.perception.model_file import Model, prepare
 
 SHIPPED_MODEL = "landing.int8.tflite"
-MASK_SIDE = 640  # pixels: larger masks are scaled up from this size
+MASK_SIDE = 640
 
 
 class Limits(Section):
     """The `parameters` on a landing model's card."""
 
     max_height_m: float = setting(30.0, "m", "No zone is trusted from higher up", gt=0)
-    person_threshold: float = setting(0.4, "", "Probability that makes a person", gt=0, le=1)
+    person_threshold: float = setting(0.25, "", "Probability that makes a person", gt=0, le=1)
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,12 @@ class Segmentation:
             best = np.maximum(best, plane)
         return classes
 
-    def mask(self, width: int, height: int) -> Array:
-        """The likeliest classes, except that a fair chance of a person makes it a person."""
-        scale = min(1.0, MASK_SIDE / max(width, height))
+    def mask(self, width: int, height: int, detail: int = MASK_SIDE) -> Array:
+        """The likeliest classes, except that a fair chance of a person makes it a person.
+
+        It is worked out at `detail` pixels along its longer side, and scaled up from there.
+        """
+        scale = min(1.0, detail / max(width, height))
         size = (max(round(width * scale), 1), max(round(height * scale), 1))
         classes = self.likeliest(*size)
         person = cv2.resize(self.probability([Ground.PERSON]), size)
