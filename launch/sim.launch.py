@@ -7,7 +7,7 @@ from launch_ros.substitutions import ExecutableInPackage
 PATHS = ("out", "route", "mission", "params_file", "textures")
 VALUES = ("speed", "world", "seed", "weather", "wind", "walkers", "length", "gates", "flight")
 UPSETS = ("start", "cover_camera", "push_at")  # several numbers go in quotes: start:="1 0 20"
-FLAGS = ("view", "overwrite")
+FLAGS = ("view", "shadow", "overwrite")
 
 
 def option(name):

@@ -60,7 +60,9 @@ def test_a_remapped_node_answers_large_frames(domain, reliability):
 def test_a_mission_run_alone_waits_for_start_and_lands_before_it_exits(domain):
     with (
         ros2_run(domain, "vehicle", "-p", "sim.world:=hall") as vehicle,
-        ros2_run(domain, "mission", "-p", "use_sim_time:=true", "-p", f"mission:={HOVER}") as mission,
+        ros2_run(
+            domain, "mission", "-p", "use_sim_time:=true", "-p", f"mission:={HOVER}"
+        ) as mission,
         outsider.start(domain, "states", "vehicle/status") as watcher,
     ):
         try:

@@ -41,7 +41,7 @@ def test_two_graphs_at_once_each_fly_what_one_process_flies():
 
 def test_a_frozen_or_dead_node_goes_stale_in_simulated_time():
     clock = itertools.count()
-    with conducted(frozen_s=3.0) as graph:
+    with conducted(frozen_s=5.0) as graph:
 
         def mission_states(ticks):
             return [

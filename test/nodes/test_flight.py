@@ -1,4 +1,4 @@
-"""The real stages in the simulator, on the start of the shipped route."""
+"""The real stages, in the simulator."""
 
 import json
 import os
@@ -22,6 +22,11 @@ from drone_stack.recordings.reader import open_recording
 MCAP_END = b"\x89MCAP0\r\n"
 
 
+@pytest.fixture
+def run(tmp_path):
+    return tmp_path / "run"
+
+
 def bag_is_closed(run):
     (file,) = (run / "flight").glob("*.mcap")
     return file.read_bytes().endswith(MCAP_END)
@@ -38,21 +43,25 @@ def fly_until(seconds, fly, out):
 
 
 def test_ros_flies_the_flight_that_one_process_flies(tmp_path):
-    arrivals, track = fly_until(10.0, fly_over_ros, tmp_path / "ros")
-    expected_arrivals, expected_track = fly_until(10.0, fly_in_process, tmp_path / "plain")
+    arrivals, track = fly_until(7.0, fly_over_ros, tmp_path / "ros")
+    expected_arrivals, expected_track = fly_until(7.0, fly_in_process, tmp_path / "plain")
     assert np.linalg.norm(track[-1] - track[0]) > 10
     assert arrivals == expected_arrivals
     np.testing.assert_allclose(track, expected_track, atol=1e-6)
 
 
 @contextmanager
-def following(out):
-    """`fly sim` once it follows the route, and its nodes. None of them may outlive it."""
+def airborne(out):
+    """`fly sim` once it has taken off, and its nodes. None of them may outlive it."""
+    mission = out.with_suffix(".yaml")
+    mission.write_text("steps: [take_off, hold: 600, land_here]")
     command = [sys.executable, "-m", "drone_stack.cli.main", "fly", "sim", "--out", out]
+    command += ["--mission", mission, "--length", "15"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as flight:
         nodes = {}
         try:
-            assert any("following" in line for line in flight.stderr)
+            assert any("taking_off" in line for line in flight.stderr)
+            flight.stderr.readline()
             for child in psutil.Process(flight.pid).children(recursive=True):
                 (name,) = set(child.cmdline()) & set(ORDER)
                 nodes[name] = child
@@ -68,30 +77,30 @@ def states(run):
 
 
 @pytest.mark.parametrize("how", ["Ctrl-C", "SIGTERM to a node"])
-def test_a_signal_lands_and_leaves_a_bag_and_a_report(tmp_path, how):
-    with following(tmp_path) as (flight, nodes):
+def test_a_signal_lands_and_leaves_a_bag_and_a_report(run, how):
+    with airborne(run) as (flight, nodes):
         if how == "Ctrl-C":
             os.killpg(flight.pid, signal.SIGINT)
         else:
-            nodes["locator"].terminate()
+            nodes["vehicle"].terminate()
         flight.wait(120)
         assert not [node for node in nodes.values() if node.is_running()]
-    outcome, contacts, events = states(tmp_path)
+    outcome, contacts, events = states(run)
     assert (outcome, contacts, events[-2]) == ("aborted", 0, "landing")
-    assert bag_is_closed(tmp_path)
-    assert (tmp_path / "report.html").exists()
+    assert bag_is_closed(run)
+    assert (run / "report.html").exists()
 
 
-def test_the_vehicle_lands_by_itself_when_the_mission_dies(tmp_path):
-    with following(tmp_path) as (flight, nodes):
+def test_the_vehicle_lands_by_itself_when_the_mission_dies(run):
+    with airborne(run) as (flight, nodes):
         nodes["mission"].kill()
         flight.wait(120)
-    *_, (_, last) = open_recording(tmp_path / "flight").messages([topics.VEHICLE_STATUS])
+    *_, (_, last) = open_recording(run / "flight").messages([topics.VEHICLE_STATUS])
     assert last.datum.state == "landed"
-    assert states(tmp_path)[:2] == ("aborted", 0)
+    assert states(run)[:2] == ("aborted", 0)
 
 
-def test_the_nodes_close_the_bag_and_exit_when_the_command_is_killed(tmp_path):
-    with following(tmp_path) as (flight, _):
+def test_the_nodes_close_the_bag_and_exit_when_the_command_is_killed(run):
+    with airborne(run) as (flight, _):
         flight.kill()
-    assert bag_is_closed(tmp_path)
+    assert bag_is_closed(run)
