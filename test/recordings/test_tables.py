@@ -72,3 +72,10 @@ def test_numbers():
     for cell in ("", "nan", "1,234.5", "fast"):
         with pytest.raises(DroneStackError, match="row 3"):
             number(cell, "row 3")
+
+
+def test_one_sign_of_utf8_is_not_taken_for_windows_1252(tmp_path):
+    text = "frame,Yaw Rate,collision\n1.png,0.3,1\n2.png,\N{MINUS SIGN}0.15,0\n7,0,0\n"
+    (path := tmp_path / "labels.csv").write_text(text, "utf-8")
+    rows = read_table(path, ["frame"], optional=["yaw_rate"])
+    assert rows[1]["yaw_rate"] == "\N{MINUS SIGN}0.15"

@@ -44,7 +44,11 @@ def open_recording(
     if bag_files := [file for file in files if file.name.lower().endswith(BAG_SUFFIXES)]:
         from drone_stack.recordings.bags.bag import Bag
 
-        asked = {camera: image_topic, ODOMETRY: odom_topic, IMU: imu_topic}
+        asked: dict[Topic[Any], str | None] = {
+            camera: image_topic,
+            ODOMETRY: odom_topic,
+            IMU: imu_topic,
+        }
         return Bag(path, bag_files, camera, {**(more_topics or {}), **asked})
     for name in filter(None, (more_topics or {}).values()):
         raise DroneStackError(f"{path} is not a bag, so it has no topic '{name}'")

@@ -19,7 +19,9 @@ SEPARATORS = "\t,;| "
 TEXT_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
-def read_table(path: Path, required: Sequence[str]) -> list[dict[str, str]]:
+def read_table(
+    path: Path, required: Sequence[str], optional: Sequence[str] = ()
+) -> list[dict[str, str]]:
     """The rows under the first header that has the `required` columns, with lower-case keys.
 
     Titles above the header, empty rows, `#` comments and repeated headers are left out. Cells
@@ -27,11 +29,12 @@ def read_table(path: Path, required: Sequence[str]) -> list[dict[str, str]]:
     """
     text = read_text(path)
     wanted = {_letters(name): name.lower() for name in required}
+    known = {_letters(name): name.lower() for name in optional} | wanted
     try:
         separator, header_line, header = _find_header(path, text, wanted)
-        keys = [wanted.get(_letters(cell), cell.lstrip("# ").lower()) for cell in header]
+        keys = [known.get(_letters(cell), cell.lstrip("# ").lower()) for cell in header]
         for key, count in Counter(keys).items():
-            if count > 1 and key in wanted.values():
+            if count > 1 and key in known.values():
                 raise DroneStackError(f"{path} has {count} columns named '{key}'")
         table = []
         for line, cells in _rows(text, separator):
@@ -67,7 +70,9 @@ def read_text(path: Path) -> str:
     if path.stat().st_size > MAX_BYTES:
         raise DroneStackError(f"{path} is over {MAX_BYTES:,} bytes: too large for a table")
     raw = path.read_bytes()
-    text = charset_normalizer.from_bytes(raw, threshold=1, cp_isolation=TEXT_ENCODINGS).best()
+    readings = charset_normalizer.from_bytes(raw, threshold=1, cp_isolation=TEXT_ENCODINGS)
+    # Other text is hardly ever valid UTF-8, while a few of its signs can pass for Windows-1252.
+    text = next((r for r in readings if "utf_8" in r.could_be_from_charset), readings.best())
     if text is None or "\0" in str(text).rstrip("\0"):
         raise DroneStackError(f"{path} is not text: save it as CSV")
     if not str(text).strip():

@@ -13,24 +13,26 @@ from drone_stack.recordings.tables import number, read_text
 COLUMNS = ("timestamp", "tx", "ty", "tz", "qx", "qy", "qz", "qw")
 ALIASES = {"x": "tx", "y": "ty", "z": "tz", **dict.fromkeys(["t", "time", "stamp"], "timestamp")}
 STARTS_AS_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d")
+COMMENT = re.compile(r'[" \t]*#(?![A-Z/0]+[!?]|N/A)')  # but not a spreadsheet's #DIV/0!
 MAX_COORDINATE_M = 1e8
 
 
 def read_tum(path: Path, offset_s: float = 0.0) -> Array:
-    """Rows (n, 8) in COLUMNS' order, by rising time. A header may give another order."""
-    values, order = array("d"), list(range(len(COLUMNS)))
+    """Rows (n, 8) in COLUMNS' order, by rising time. A header may give another order, and more."""
+    values, header = array("d"), list(COLUMNS)
     for line_number, line in enumerate(read_text(path).splitlines(), 1):
         cells, where = _cells(line.strip().lstrip("#")), f"{path}, line {line_number}"
         names = [re.sub(r"[\W_]", "", cell.lower()) for cell in cells]
         names = [ALIASES.get(name, name) for name in names]
         numeric = sum(bool(STARTS_AS_NUMBER.match(cell)) for cell in cells)
-        if sorted(names) == sorted(COLUMNS):
-            order = [names.index(name) for name in COLUMNS]
-        elif line.lstrip('" \t').startswith("#") or not cells:
+        if names and names[0] in COLUMNS and set(names) >= set(COLUMNS):
+            header = names
+        elif COMMENT.match(line) or not cells:
             continue
         elif values or numeric >= len(COLUMNS) // 2:  # anything else is a title
-            if len(cells) != len(COLUMNS):
-                raise DroneStackError(f"{where}: {len(cells)} values, not {' '.join(COLUMNS)}")
+            order = [header.index(name) for name in COLUMNS]
+            if not max(order) < len(cells) <= len(header):
+                raise DroneStackError(f"{where}: {len(cells)} values, not {' '.join(header)}")
             row = [number(cells[column], where) for column in order]
             if abs(sum(part * part for part in row[4:]) - 1) > 0.2:
                 raise DroneStackError(f"{where}: qx qy qz qw is not a unit quaternion")

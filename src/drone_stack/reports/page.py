@@ -3,7 +3,7 @@
 import base64
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ from drone_stack.reports.stills import Moment, make_stills
 MAX_TRACK_POINTS = 10_000
 MAX_PLOT_COLUMNS = 1500
 MAX_EVENTS = 2000
+PIECE_BYTES = 3 * 2**16  # whole groups of base64
 MAX_STILLS = 100  # about 2 MB
 LOOKING_DOWN = ("landing_safely", "zone found", "no zone")  # events that the down camera explains
 
@@ -66,7 +67,7 @@ def write_report(path: Path, flight: FlightRecord) -> None:
     }
     assets = resources.files("drone_stack.reports") / "assets"
     template = jinja2.Template((assets / "report.html").read_text("utf-8"), autoescape=True)
-    page = template.render(
+    page = template.generate(
         style=(assets / "report.css").read_text("utf-8"),
         script=(assets / "report.js").read_text("utf-8"),
         title=flight.title,
@@ -78,15 +79,21 @@ def write_report(path: Path, flight: FlightRecord) -> None:
         figures={k: _text(v) for k, v in flight.summary.items() if k not in listed and v != []},
         notices=notices + faults,
         data=data,
-        video=base64.b64encode(film.mp4).decode() if film else None,
+        video=_in_base64(film.mp4) if film else None,
         captions=[CAPTIONS[camera] for camera in film.cameras] if film else [],
         saliency=film and any(topic != topics.LANDING_MASK for topic in film.overlays),
         classes=dict(zip(NAMES, PALETTE.tolist(), strict=True))
         if film and topics.LANDING_MASK in film.overlays
         else {},
     )
-    with written_whole(path) as scratch:
-        scratch.write_text(page, "utf-8", errors="replace")
+    with written_whole(path) as new, new.open("w", encoding="utf-8", errors="replace") as file:
+        file.writelines(page)
+
+
+def _in_base64(content: bytes) -> Iterator[str]:
+    """In pieces, so that the page is never in memory whole."""
+    for start in range(0, len(content), PIECE_BYTES):
+        yield base64.b64encode(content[start : start + PIECE_BYTES]).decode()
 
 
 def _duration_s(flight: FlightRecord, events: list[Any]) -> float:

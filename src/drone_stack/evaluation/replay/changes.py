@@ -85,7 +85,7 @@ def _difference(column: str, before: Any, after: Any) -> float:
 
 def _flat(values: Mapping[str, Any], keys: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Those of `values` that `keys` has too, under dotted names."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key in filter(values.__contains__, keys):
         if isinstance(values[key], dict) and isinstance(keys[key], dict):
             flat |= _flat(values[key], keys[key], f"{prefix}{key}.")

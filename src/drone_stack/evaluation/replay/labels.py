@@ -108,7 +108,7 @@ class LandingLabels:
 
 def _read_frames(table: Path) -> list[Sample]:
     samples = []
-    for row in read_table(table, ["frame"]):
+    for row in read_table(table, ["frame"], optional=["yaw_rate", "collision"]):
         where = f"{table}, frame {row['frame']}"
         if not {"yaw_rate", "collision"} & row.keys():
             raise DroneStackError(f"{table} has neither a yaw_rate nor a collision column")

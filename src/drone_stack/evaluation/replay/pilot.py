@@ -23,7 +23,7 @@ def agreement(ours: Array, pilots: Array) -> dict[str, float]:
         "pilot_turn_majority": classes["majority_accuracy"],
         "pilot_yaw_rate_rms": rms(yaw_errors),
         "pilot_yaw_rate_max": float(yaw_errors.max()),
-        "pilot_yaw_rate_correlation": metrics.correlation(ours[:, 3], pilots[:, 3]),
+        "pilot_yaw_rate_correlation": metrics.correlation(list(ours[:, 3]), list(pilots[:, 3])),
     }
     errors = np.linalg.norm(ours[:, :3] - pilots[:, :3], axis=1)
     if len(errors := errors[np.isfinite(errors)]):

@@ -9,12 +9,13 @@ from drone_stack.core import topics
 from drone_stack.core.data import Command
 from drone_stack.core.geometry import wrap_angle
 from drone_stack.core.stage import Message
+from drone_stack.core.topics import Topic
 from drone_stack.perception.landing.classes import Ground
 
 Row = dict[str, Any]
 
 # The columns of each result, and the topic that it comes from.
-RESULTS = {
+RESULTS: dict[str, tuple[Topic[Any], tuple[str, ...]]] = {
     "state": (topics.MISSION_STATE, ("state",)),
     "fix": (topics.FIX, ("lost", "keyframe", "fix_x_m", "fix_y_m", "fix_z_m", "fix_yaw_rad")),
     "pose": (topics.POSE, ("x_m", "y_m", "z_m", "yaw_rad")),
