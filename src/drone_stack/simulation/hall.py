@@ -8,6 +8,7 @@ from drone_stack.core.geometry import Array, arc_lengths, rotation
 from drone_stack.simulation import textures
 from drone_stack.simulation.airframe import TELLO_LIKE
 from drone_stack.simulation.course import Course, gates_along
+from drone_stack.simulation.obstacles import add_obstacles
 from drone_stack.simulation.props import add_gates
 from drone_stack.simulation.scenario import Scenario
 from drone_stack.simulation.scene import Scene, World
@@ -35,6 +36,7 @@ def build(scenario: Scenario) -> World:
     add_gates(scene, gates, lambda xy: np.zeros(len(xy)))
     # A pilot who is this close to the gates wobbles less: about 0.15 m at the peaks.
     course = Course(points, gates, teaching_speed=0.7, wobble_m=0.07)
+    add_obstacles(scene, course, lambda xy: np.zeros(len(xy)))
     return scene.finish(TELLO_LIKE, np.append(plan[0], 0.0), 0.0, course)
 
 

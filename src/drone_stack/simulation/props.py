@@ -45,15 +45,19 @@ class Trees:
             scene.material(textures.mottled(rng, tuple(green), tuple(0.6 * green), 64, 0.3))
             for green in greens
         ]
-        self._firs = [self._cone(height) for height in np.linspace(4, 12, 9)]
+        self._firs = [
+            self.cone(scene, height, min(0.27 * height, self.MAX_RADIUS_M))
+            for height in np.linspace(4, 12, 9)
+        ]
 
-    def _cone(self, height: float) -> str:
+    @staticmethod
+    def cone(scene: Scene, height: float, radius: float) -> str:
         angles = np.linspace(0, 2 * np.pi, CONE_SIDES, endpoint=False)
         rim = np.column_stack([np.cos(angles), np.sin(angles), np.zeros(CONE_SIDES)])
-        vertices = np.vstack([rim * min(0.27 * height, self.MAX_RADIUS_M), [0, 0, height]])
+        vertices = np.vstack([rim * radius, [0, 0, height]])
         sides = [(i, (i + 1) % CONE_SIDES, CONE_SIDES) for i in range(CONE_SIDES)]
         base = [(0, i + 1, i) for i in range(1, CONE_SIDES - 1)]
-        return self._scene.mesh(vertices, np.array(sides + base), np.vstack([rim[:, :2], [0, 0]]))
+        return scene.mesh(vertices, np.array(sides + base), np.vstack([rim[:, :2], [0, 0]]))
 
     def plant(self, foot: Array) -> None:
         rng, scene = self._rng, self._scene

@@ -31,12 +31,12 @@ MAX_SHIFT = 40  # pixels
 
 @dataclass(frozen=True)
 class Gains:
-    """For each frame. The original's 0.01 is for a slow robot at a high frame rate."""
+    """For each frame: the best of 11 tried on seed 100. The original's 0.01 is for slow robots."""
 
     heading: float = 0.1
-    distance: float = 0.1
-    height: float = 0.1
-    reach: int = 4  # keyframes on each side
+    distance: float = 0.9
+    height: float = 0.3
+    reach: int = 10  # keyframes on each side
 
 
 def thumbnail(image: Array) -> Array:

@@ -4,16 +4,19 @@ import hashlib
 import itertools
 import json
 import multiprocessing
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from drone_stack.core import topics
+from drone_stack.core.camera import Camera
+from drone_stack.core.data import Calibration
 from drone_stack.core.files import written_whole
 from drone_stack.core.settings import Section
-from drone_stack.core.stage import Stage
+from drone_stack.core.stage import Inbox, Message, Stage
 from drone_stack.evaluation.flight_log import FlightLog
 from drone_stack.evaluation.route.ilc import LEARNING_LAPS, IlcPd
 from drone_stack.evaluation.route.methods import ALL_METHODS, RANGES_FILE, Method
@@ -43,6 +46,18 @@ ROUTE_MISSION = Mission.of("take_off", "follow_route", "land_here")
 TIME_LIMIT_S = 800.0  # the paper's own flights take about as long
 
 
+class _UnusedCamera(Stage):
+    """Passes the pre-flight check for a method that looks at no frame, so that none is drawn."""
+
+    outputs = (topics.FRONT_INFO,)
+
+    def __init__(self, camera: Camera) -> None:
+        self._camera = camera
+
+    def step(self, now: float, inbox: Inbox) -> Iterator[Message]:
+        yield Message(topics.FRONT_INFO, Calibration(now, self._camera))
+
+
 def fly_stages(
     scenario: Scenario,
     stages: Sequence[Stage],
@@ -51,9 +66,10 @@ def fly_stages(
     mission: Mission = ROUTE_MISSION,
 ) -> FlightLog:
     """`stages` between the simulated vehicle and the mission, with nothing recorded."""
-    vehicle = VehicleStage(
-        SimVehicle(Simulator(scenario), ("front",) if sees else ()), settings.vehicle
-    )
+    simulator = Simulator(scenario)
+    vehicle = VehicleStage(SimVehicle(simulator, ("front",) if sees else ()), settings.vehicle)
+    if not sees:
+        stages = [_UnusedCamera(simulator.world.airframe.front_camera), *stages]
     runner = Runner([vehicle, *stages, MissionStage(mission, settings.mission, start_at_once=True)])
     try:
         messages = flight_messages(runner)

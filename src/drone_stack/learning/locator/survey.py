@@ -13,7 +13,7 @@ from drone_stack.recordings.recording import Recording
 SAMPLE_S = 0.25
 MIN_SPEED = 0.15  # m/s: odometry drifts by nearly this much in a hover
 MOVING_SHARE = 0.25  # of the cruising speed
-AIRBORNE_M = 1.5  # a route takes in the climb above this, so that any take-off reaches it
+AIRBORNE_M = 1.5  # a route takes in a long climb from this height, so that any take-off reaches it
 SPACING_LIMITS_M = (0.2, 4.0)
 
 
@@ -42,8 +42,9 @@ def survey_of(recording: Recording, keyframe_interval_s: float) -> Survey | None
         raise DroneStackError(f"{recording.path} is too short to teach: its odometry hardly moves")
     cruise = float(np.quantile(speeds[speeds > MIN_SPEED], 0.7))
     moving = np.flatnonzero(speeds > max(MOVING_SHARE * cruise, MIN_SPEED))
-    high = np.flatnonzero(track[:, 2] > track[0, 2] + AIRBORNE_M)
-    first = min([max(moving[0] - 1, 0), *high[:1]])
+    first, climbed = max(moving[0] - 1, 0), track[:, 2] - track[0, 2]
+    if climbed[first] > 2 * AIRBORNE_M:
+        first = np.flatnonzero(climbed > AIRBORNE_M)[0]
     spacing = float(np.clip(cruise * keyframe_interval_s, *SPACING_LIMITS_M))
     if (length := arc_lengths(track)[-1]) > MAX_KEYFRAMES * spacing:
         raise DroneStackError(

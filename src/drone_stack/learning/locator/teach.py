@@ -136,7 +136,7 @@ def _train(folder: Path, recipe: Recipe, progress: Progress) -> None:
     if (folder / store.NETWORK).exists():
         return
     # Only now, so that a bad recording is refused without waiting for torch.
-    from safetensors.torch import save_file
+    from safetensors.torch import save
 
     from drone_stack.learning.export import Precision, export
     from drone_stack.learning.locator import train_pretrained, train_scratch
@@ -149,7 +149,7 @@ def _train(folder: Path, recipe: Recipe, progress: Progress) -> None:
     halved = {
         name: (w.half() if w.is_floating_point() else w).contiguous() for name, w in weights.items()
     }
-    save_file(halved, folder / store.WEIGHTS)
+    (folder / store.WEIGHTS).write_bytes(save(halved))
     shutil.copyfile(work / "history.csv", folder / HISTORY_FILE)
     card = Card(
         task="locator",
