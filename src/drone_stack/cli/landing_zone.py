@@ -63,7 +63,7 @@ def command(
         folder = out and stack.enter_context(written_whole(out))
         for name, image, view in viewed_frames(recording, stated):
             if view is None and not warned:
-                errors.print("without --height and --fov, zones are in pixels and no metres hold")
+                errors.print("no height is known, so zones are in pixels: give --height and --fov")
                 warned = True
             finding = finder(image, view)
             if as_json:

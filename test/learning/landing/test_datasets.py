@@ -87,7 +87,7 @@ def test_palette_masks_are_read_as_indices_or_colours_as_the_table_says(tmp_path
     mask = Image.fromarray(halves(0, 1)).convert("P")
     mask.putpalette([9, 9, 9, 200, 0, 0])
     mask.save(tmp_path / "mask.png")
-    for table in ("name,index\nroad,0\nperson,1", "Name;R;G;B\nPerson;200;0;0\nRoad;9;9;9"):
+    for table in ("name,index\nroad,0.0\nperson,1", "Name;R;G;B\nPerson;200;0;0\nRoad;9;9;9"):
         (tmp_path / "classes.csv").write_text(table)
         labels = read_legend(tmp_path / "classes.csv").read(tmp_path / "mask.png")
         assert (labels[0, 0], labels[0, -1]) == (PAVED, PERSON)
@@ -106,7 +106,8 @@ def test_coarse_and_own_classes(tmp_path):
     [
         ("name,index\npavd,0", "did you mean 'paved'"),
         ("name,index\nroad,0\ncar,0", "same index"),
-        ("name,index\nroad,x", "whole numbers"),
+        ("name,index\nroad,x", "index of road"),
+        ("name,index\nroad,1.5", "whole number"),
         ("name,r,g,b\nroad,0,0,300", "0 to 255"),
         ("name,colour\nroad,red", "index column"),
     ],

@@ -16,7 +16,7 @@ from PIL import Image, UnidentifiedImageError
 from drone_stack.core.errors import DroneStackError, unknown_name
 from drone_stack.core.geometry import Array
 from drone_stack.perception.landing.classes import NAMES, Ground
-from drone_stack.recordings.tables import read_table
+from drone_stack.recordings.tables import number, read_table
 
 IGNORE = 0
 MAX_MASK_PIXELS = 64_000_000
@@ -127,6 +127,8 @@ def legend_of(classes: Mapping[str, tuple[int, ...] | None]) -> Legend:
 def read_legend(path: Path) -> Legend:
     """`name` with `index` or `r,g,b`; a `class` column says what a name of your own means."""
     rows = read_table(path, ["name"])
+    if not all(row["name"] for row in rows):
+        raise DroneStackError(f"{path} has a row without a name")
     if "index" not in rows[0] and not {"r", "g", "b"} <= rows[0].keys():
         raise DroneStackError(f"{path} needs an index column, or r, g and b columns")
     names = [row.get("class") or row["name"] for row in rows]
@@ -137,12 +139,16 @@ def read_legend(path: Path) -> Legend:
         labels = tuple(map(label_of, names))
     except DroneStackError as error:
         raise DroneStackError(f"{path}: {error} (a `class` column can map it)") from error
-    try:
-        indices = tuple(int(row["index"]) for row in rows if "index" in row)
-        colours = tuple(tuple(int(row[c]) for c in "rgb") for row in rows if "r" in row)
-    except (ValueError, KeyError) as error:
-        raise DroneStackError(f"{path}: indices and colours must be whole numbers") from error
-    if not all(0 <= part <= 255 for colour in colours for part in colour):
+
+    def whole(row: dict[str, str], column: str) -> int:
+        value = number(row[column], f"{path}: {column} of {row['name']}")
+        if value < 0 or not value.is_integer():
+            raise DroneStackError(f"{path}: {column} of {row['name']} must be a whole number")
+        return int(value)
+
+    indices = tuple(whole(row, "index") for row in rows if "index" in row)
+    colours = tuple(tuple(whole(row, c) for c in "rgb") for row in rows if set("rgb") <= set(row))
+    if not all(part <= 255 for colour in colours for part in colour):
         raise DroneStackError(f"{path}: r, g and b run from 0 to 255")
     for values in (indices, colours):
         if len(set(values)) < len(values):

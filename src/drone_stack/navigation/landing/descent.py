@@ -18,10 +18,11 @@ Phase = Literal["searching", "aiming", "descending", "waiting", "down"]
 GAIN = 1.0  # 1/s, from a position error to a velocity
 LOOK_S = 2.5  # spent on the spot before moving on
 CALM_S = 1.0  # without a threat, before a descent goes on
+RETREATS = 1  # from one zone, before another is sought
 TOUCHDOWN_SPEED = 0.5  # m/s, to which the descent slows
-BRAKING = 0.5  # 1/s: extra speed for each metre of height
+BRAKING = 0.7  # 1/s: extra speed for each metre of height
 HANDOVER_M = 0.4  # from here the vehicle lands by itself
-SETTLING_S = 1.5  # from the handover until the rotors have stopped
+SETTLING_S = 1.2  # from the handover until the rotors have stopped
 SPENT = 0.7  # of the last resort's charge: from there on it waits for nobody
 HEADROOM_M = 6.0  # above roofs and trees, while flying across
 
@@ -45,6 +46,7 @@ class Descent:
         self._waypoints = _outwards(start.position, settings)
         self._waypoint = next(self._waypoints)
         self._look_until: float | None = None
+        self._retreats = 0
 
     @property
     def detail(self) -> str:
@@ -82,6 +84,7 @@ class Descent:
 
     def _give_up(self, target: Array, at: Situation, reason: str) -> None:
         self.site.shun(target)
+        self._retreats = 0
         self.target, self._waypoint, self._look_until = None, at.position, None
         self._enter("searching", at, reason)
 
@@ -109,8 +112,11 @@ class Descent:
         low = at.height_m < settings.check_height_m + 1
         if low and not spent and self.site.threatened(target, at.now, self._time_left(at)):
             self._threatened_at = at.now
+            self._retreats += (
+                self.phase == "descending" and at.height_m < settings.check_height_m - 2
+            )
             self._enter("waiting", at, "someone is near the zone, or heading for it")
-            if at.now - self._since > settings.wait_s:
+            if at.now - self._since > settings.wait_s or self._retreats > RETREATS:
                 self._give_up(target, at, "the zone stayed busy")
             return self._velocity(at, target, settings.check_height_m)
         # Having backed off, it starts again only from where it can see who is coming.

@@ -13,11 +13,11 @@ from drone_stack.perception.landing.ground_view import GroundView
 from drone_stack.perception.landing.segmenter import Segmentation
 
 WAIST_M = 0.5  # the level at which a blob is placed: between someone lying and standing
-SMALLEST_M = 0.25
+SMALLEST_M = 0.35
 MATCH_M = 0.9
 # Belief rises by each sighting's probability less DOUBT, and falls by MISS in a frame without one.
-DOUBT, MISS = 0.22, 0.2
-CONFIRMED = 1.3  # less is a snowflake or a glint
+DOUBT, MISS = 0.32, 0.2
+CONFIRMED = 1.0  # less is a snowflake or a glint
 MOST_BELIEF = 3.0
 MEMORY_S = 12.0  # out of view
 HISTORY_S = 1.5  # of sightings, from which velocity is fitted

@@ -19,11 +19,11 @@ class LandingSettings(ZoneSettings):
         False, "", "Without a range, take odometry's z as height: only over level ground"
     )
     search_height_m: float = setting(18.0, "m", "Flies across no lower: clear every tree", ge=4)
-    check_height_m: float = setting(10.0, "m", "Waits here until nobody is coming", ge=2)
+    check_height_m: float = setting(14.0, "m", "Waits here until nobody is coming", ge=2)
     commit_height_m: float = setting(5.0, "m", "Below this, only people stop a descent", ge=1)
     search_radius_m: float = setting(30.0, "m", "How far to search from the start", ge=0, le=500)
     speed: float = setting(3.0, "m/s", "Across the ground", gt=0, le=10)
-    vertical_speed: float = setting(2.0, "m/s", "Climbing and descending", ge=0.5, le=5)
+    vertical_speed: float = setting(2.5, "m/s", "Climbing and descending", ge=0.5, le=5)
     wait_s: float = setting(8.0, "s", "How long to wait for a zone before seeking another", ge=0)
     last_resort_battery: float = setting(0.2, "", "Charge at which any ground will do", ge=0, le=1)
     last_resort_s: float = setting(600.0, "s", "The same, after trying for this long", gt=0)

@@ -5,11 +5,15 @@ from dataclasses import dataclass
 
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.geometry import Array
+from drone_stack.perception.landing.classes import Ground
 from drone_stack.perception.landing.ground_view import GroundView
 from drone_stack.perception.landing.paper_zone import paper_zone
 from drone_stack.perception.landing.segmenter import GroundSegmenter, Segmentation
 from drone_stack.perception.landing.settings import ZoneSettings
 from drone_stack.perception.landing.zone import Zone, zone_in_pixels, zone_on_ground
+
+MAX_ASPECT = 2.5  # beyond it, squeezing into the network's shape distorts too much
+MAX_NOT_GROUND = 0.4  # share of a frame; in a sky, single clouds can pass for concrete
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,10 @@ class ZoneFinder:
             zone = paper_zone(seen, width, height, off_nadir)
         elif seen.fault:
             return Finding(seen, None, seen.fault)
+        elif max(width, height) > MAX_ASPECT * min(width, height):
+            return Finding(seen, None, f"the frame is a strip, longer than {MAX_ASPECT:g} to 1")
+        elif seen.probability([Ground.OBSTACLE]).mean() > MAX_NOT_GROUND:
+            return Finding(seen, None, "the frame shows sky or clutter, not ground")
         elif view is None:
             zone = zone_in_pixels(seen, width, height, self.settings)
         elif not 0 < view.height_m <= limit:

@@ -13,7 +13,7 @@ RIM, SHADOW = (60, 255, 60), (0, 0, 0)
 def overlay(image: Array, mask: Array, finding: Finding) -> Array:
     """The RGB frame, tinted by its classes, with the zone's rim or the words "no safe zone"."""
     picture: Array = cv2.addWeighted(image, 0.6, PALETTE[mask], 0.4, 0)
-    line = max(image.shape[1] // 320, 1)
+    line = max(min(image.shape[:2]) // 240, 1)
     for colour, thickness in ((SHADOW, 3 * line), (RIM, line)):
         if finding.zone:
             rim = np.rint(finding.zone.outline() * 16).astype(np.int32)
