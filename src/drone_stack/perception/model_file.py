@@ -23,7 +23,7 @@ class Card(Section):
     """All that is needed to use a network. It takes pixels 0 to 255 and normalises them itself."""
 
     version: int = FORMAT_VERSION
-    task: Literal["locator", "steering", "landing"]
+    task: Literal["locator", "steering", "landing", "obstacles"]
     width: int
     height: int
     colour: Literal["rgb", "grey"]

@@ -64,6 +64,7 @@ def fly_stages(
     settings: Settings,
     sees: bool = True,
     mission: Mission = ROUTE_MISSION,
+    limit_s: float = TIME_LIMIT_S,
 ) -> FlightLog:
     """`stages` between the simulated vehicle and the mission, with nothing recorded."""
     simulator = Simulator(scenario)
@@ -73,7 +74,7 @@ def fly_stages(
     runner = Runner([vehicle, *stages, MissionStage(mission, settings.mission, start_at_once=True)])
     try:
         messages = flight_messages(runner)
-        return FlightLog.of(itertools.takewhile(lambda sent: sent[0] < TIME_LIMIT_S, messages))
+        return FlightLog.of(itertools.takewhile(lambda sent: sent[0] < limit_s, messages))
     finally:
         runner.close()
 
