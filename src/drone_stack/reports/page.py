@@ -26,7 +26,7 @@ MAX_PLOT_COLUMNS = 1500
 MAX_EVENTS = 2000
 PIECE_BYTES = 3 * 2**16  # whole groups of base64
 MAX_STILLS = 100  # about 2 MB
-LOOKING_DOWN = ("landing_safely", "zone found", "no zone")  # events that the down camera explains
+LOOKING_DOWN = ("landing_safely", "landing", "zone found", "no zone")  # events, by their state
 
 HEADLINES = {
     "duration_s": ("Duration", "{:.1f} s"),
@@ -126,7 +126,8 @@ def _pictures(
 
 
 def _moment(event: Mapping[str, Any], start_s: float, recording: Recording) -> Moment:
-    down = event["state"] in LOOKING_DOWN or topics.FRONT_IMAGE not in recording.topics
+    down = event["state"] in LOOKING_DOWN and topics.DOWN_IMAGE in recording.topics
+    down |= topics.FRONT_IMAGE not in recording.topics
     return start_s + float(event["time_s"]), topics.DOWN_IMAGE if down else topics.FRONT_IMAGE
 
 

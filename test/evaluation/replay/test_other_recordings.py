@@ -28,7 +28,10 @@ def circle_as_tum(path, start_s):
 
 
 def test_a_fast_camera_is_thinned_and_its_drops_are_counted(replay, bags):
-    result = replay(bags.write(bags.circle(missing=range(40, 47))))
+    bag = bags.write(bags.circle(missing=range(40, 47)))
+    result, again = replay(bag), replay(bag, out="again")
+    for name in ("summary.json", "frames.csv", "flight/flight_0.mcap"):
+        assert (result.out / name).read_bytes() == (again.out / name).read_bytes()
     assert result.scores["stages"] == ["denoiser", "steering"]
     assert "Skipping locator: it needs a --route" in result.errors
     scores = [result.scores[name] for name in ("frames", "frames_dropped", "frame_rate_hz")]

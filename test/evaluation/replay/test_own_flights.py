@@ -29,6 +29,7 @@ def test_a_replay_repeats_the_flight_and_itself(flight, replay):
     first = replay(flight, "--against", flight, "--require", "changed_ticks==0")
     assert first.status == 0
     assert first.scores["pilot_velocity_max"] < 1e-6
+    assert 0 < first.scores["off_route_error_rms_m"] < 0.5
     assert first.scores["changed_scores"] == []
     assert first.scores["events"] == json.loads((flight / "summary.json").read_text())["events"]
     assert max(float(row["vx"]) for row in first.rows) > 2

@@ -15,6 +15,7 @@ from drone_stack.evaluation.replay.labels import steering_parameters
 from drone_stack.evaluation.replay.log import ReplayLog
 from drone_stack.evaluation.replay.truth import Course
 from drone_stack.evaluation.route.metrics import densified, distances_to, gates_passed
+from drone_stack.navigation.mission.stage import ON_ROUTE
 from drone_stack.pipeline.replay.plan import ReplayPlan
 from drone_stack.recordings.tum import write_tum
 from drone_stack.reports.record import FlightRecord, GateMark, Series, TimedTrack
@@ -65,7 +66,7 @@ def score_replay(plan: ReplayPlan, log: ReplayLog, known: Known, frames: int, ou
     scored.scores = {
         "outcome": flight.outcome if flight.events else "completed",
         "duration_s": log.duration_s,
-        "distance_m": float(arc_lengths(moved[:, 1:4])[-1]),
+        "distance_m": float(arc_lengths(moved[:, 1:4])[-1]) if len(moved) else None,
         **pace.camera_scores(log.frames.rows, frames, plan.recording.is_sequence),
     }
     if topics.TRUE_CONTACT in plan.played or plan.flight.vehicle == "sim":
@@ -83,6 +84,8 @@ def score_replay(plan: ReplayPlan, log: ReplayLog, known: Known, frames: int, ou
     if len(truth) > 1:
         contacts = [what for _, what in flight.contacts]
         _score_path(scored, plan, known, flight.outbound_truth, truth, contacts, compared)
+    if compared:
+        _score_belief(scored, compared, start_s)
     _score_commands(scored, log.commands.rows)
     for column, flags in log.plotted.items():
         if len(flags):
@@ -128,8 +131,6 @@ def _score_path(
     if course:
         scored.scores |= {"path_against": against, **course.path_scores(outbound)}
         scored.shown["reference"] = course.reference
-        if compared and scored.shown["route"] is not None:
-            _score_belief(scored, compared, course.reference, scored.shown["route"])
     elif compared:
         errors = trajectory.path_scores(compared.truth[:, 1:4], compared.aligned)
         scored.scores |= {"path_against": "estimate", **errors}
@@ -140,13 +141,21 @@ def _score_path(
         scored.shown["gates"] = [GateMark(g.centre, g.yaw, g.opening_m, ok) for g, ok in marks]
 
 
-def _score_belief(
-    scored: Scored, compared: trajectory.Comparison, reference: Array, route: Array
-) -> None:
+def _score_belief(scored: Scored, compared: trajectory.Comparison, start_s: float) -> None:
     """Each distance is taken within its own frame, so the route's drift does not count."""
-    times = compared.truth[:, 0]
-    true = distances_to(densified(reference), compared.truth[:, 1:4])
-    believed = distances_to(densified(route), compared.estimated)
+    reference, route = scored.shown.get("reference"), scored.shown["route"]
+    if reference is None or route is None:
+        return
+    on_route = np.full(len(compared.truth), True)
+    for event in scored.events:  # without a mission, all of it counts
+        if event["state"] not in ("contact", "hovering"):
+            since = compared.truth[:, 0] >= start_s + event["time_s"]
+            on_route[since] = event["state"] in ON_ROUTE
+    if not on_route.any():
+        return
+    times = compared.truth[on_route, 0]
+    true = distances_to(densified(reference), compared.truth[on_route, 1:4])
+    believed = distances_to(densified(route), compared.estimated[on_route])
     scored.scores["off_route_error_rms_m"] = rms(believed - true)
     scored.series[:0] = [
         Series("Distance from the taught track", "m", times, true),

@@ -149,7 +149,8 @@ function drawPlot(canvas, series) {
 }
 
 function showCursor(plot, series) {
-  const value = series.rows[indexAt(series.rows, time)]?.[1];
+  const ended = time > series.rows.at(-1)[0] + flight.duration / 100;
+  const value = ended ? null : series.rows[indexAt(series.rows, time)]?.[1];
   plot.querySelector("output").value = `${value?.toFixed(2) ?? "–"} ${series.unit}`;
   plot.querySelector("b").style.left = `${plotX(plot.querySelector("canvas"), time) - 1}px`;
 }
@@ -202,14 +203,16 @@ function layOut() {
 
 const stateNames = [...new Set(flight.events.map((event) => event.state))];
 flight.events.forEach((event, i) => {
-  const end = flight.events[i + 1]?.time ?? flight.duration;
+  eventRows[i].onclick = () => seek(event.time);
+  if (event.state === flight.events[i - 1]?.state) return; // one band, whatever the details
+  const end = flight.events.slice(i).find((later) => later.state !== event.state)?.time ?? flight.duration;
   const band = byId("states").appendChild(document.createElement("span"));
   band.textContent = event.state;
   band.title = `${event.state} ${event.detail}`;
   band.style.left = `${(100 * event.time) / flight.duration}%`;
   band.style.width = `${(100 * (end - event.time)) / flight.duration}%`;
   band.style.background = `hsl(${45 + 137 * stateNames.indexOf(event.state)} 65% 82%)`;
-  band.onclick = eventRows[i].onclick = () => seek(event.time);
+  band.onclick = eventRows[i].onclick;
 });
 for (const row of document.querySelectorAll("[data-time]")) row.onclick = () => seek(Number(row.dataset.time));
 for (const canvas of plots.map((plot) => plot.querySelector("canvas"))) {
