@@ -5,6 +5,13 @@ guidance:
   acceleration: 0.4
   drag_area_per_kg: 0.046
   corridor_m: 3.5
+avoidance:
+  range_m: 2.5
+  margin_m: 0.3
+  detour_m: 0.0  # stop and wait
+  speed: 0.3
+  braking: 0.4
+  reaction_s: 1.0
 mission:
   max_speed: 1.0
   max_climb: 0.5

@@ -40,6 +40,7 @@ def command(
     seed: sim.Seed = sim.USUAL.seed,
     weather: sim.Weather = sim.USUAL.weather,
     wind: sim.Wind = sim.USUAL.wind,
+    obstacles: sim.Obstacles = sim.USUAL.obstacles,
     walkers: sim.Walkers = sim.USUAL.walkers,
     length: sim.Length = sim.USUAL.length,
     gates: sim.Gates = sim.USUAL.gates,
@@ -68,7 +69,7 @@ def command(
     upsets = {"start": start, "blind_s": cover_camera, "push_at_s": push_at}
     scenario = {"world": world, "seed": seed, "weather": weather, "wind": wind, "walkers": walkers}
     scenario |= {"length": length, "gates": gates, "textures": textures, "flight": flight}
-    scenario |= {"upsets": upsets}
+    scenario |= {"obstacles": obstacles, "upsets": upsets}
     out = out or Path("runs", datetime.now().strftime("%Y%m%d-%H%M%S"))
     with ExitStack() as stack:
         window = None

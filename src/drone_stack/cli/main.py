@@ -24,11 +24,13 @@ COMMANDS = {
     "label-village": "Render labelled views of the village, to train or evaluate landing.",
     "train steering": "Train and export a steering model.",
     "train landing": "Train and export a landing model.",
+    "train obstacles": "Train and export the model that finds what is new on a route.",
     "evaluate steering": "Score a steering model on labelled frames.",
     "evaluate landing": "Score a landing model on labelled photographs.",
     "bench route": "Route following in each weather, beside the baselines.",
     "bench avoid": "Reactive flight through corridors, beside the peers.",
     "bench landing": "Closed-loop landings, beside the baselines.",
+    "bench mission": "Deliveries past new obstacles and walkers, and injected faults.",
 }
 GROUPS = {
     "train": "Train and export a model.",

@@ -1,5 +1,6 @@
 """A finished flight's summary and report."""
 
+import itertools
 import json
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -14,6 +15,7 @@ from drone_stack.recordings.reader import open_recording
 from drone_stack.reports.page import write_report
 from drone_stack.reports.record import FlightRecord, GateMark, Series, TimedTrack
 from drone_stack.simulation.course import Gate
+from drone_stack.simulation.obstacles import blocked_gaps
 from drone_stack.simulation.pilot import reference_track
 from drone_stack.simulation.scenario import Scenario
 from drone_stack.simulation.worlds import build_world
@@ -28,13 +30,29 @@ class Truth:
     reference: Array
     gates: tuple[Gate, ...]
     gates_exist: bool
+    blocked_gaps: tuple[int, ...] = ()  # each with a new obstacle, after the gate of its number
 
     @classmethod
     def of(cls, scenario: Scenario) -> "Truth | None":
         world = build_world(scenario)
         if world.course is None:
             return None
-        return cls(reference_track(scenario), world.course.gates, scenario.gates != "none")
+        gates = world.course.gates
+        blocked = tuple(blocked_gaps(scenario, len(gates)))
+        return cls(reference_track(scenario), gates, scenario.gates != "none", blocked)
+
+    def path_errors(self, log: FlightLog) -> metrics.PathErrors:
+        """Distances leave out the detours: each gap between two gates that holds an obstacle."""
+        times, track = log.outbound_truth[:, 0], log.outbound_truth[:, 1:]
+        whole = metrics.path_errors(times, track, self.reference, self.gates)
+        ends = [0, *(gap + 1 for gap in self.blocked_gaps), len(self.gates)]
+        stretches = [self.gates[a:b] for a, b in itertools.pairwise(ends) if b - a > 1]
+        if not self.blocked_gaps or not stretches:
+            return whole
+        parts = [metrics.path_errors(times, track, self.reference, gates) for gates in stretches]
+        squares, gaps = [p.cross_track_rms_m**2 for p in parts], [len(s) - 1 for s in stretches]
+        rms = float(np.sqrt(np.average(squares, weights=gaps)))
+        return metrics.PathErrors(max(part.hausdorff_m for part in parts), rms, whole.mean_speed)
 
     def passed(self, log: FlightLog) -> list[bool]:
         gates = self.gates if self.gates_exist else ()
@@ -51,8 +69,7 @@ def summarise(log: FlightLog, truth: Truth | None) -> dict[str, Any]:
         "contacts": len(log.contacts),
     }
     if truth is not None and len(log.truth):
-        passed, outbound = truth.passed(log), log.outbound_truth
-        errors = metrics.path_errors(outbound[:, 0], outbound[:, 1:], truth.reference, truth.gates)
+        passed, errors = truth.passed(log), truth.path_errors(log)
         summary |= {"gates_passed": sum(passed), "gates_total": len(passed), **asdict(errors)}
     touches = [
         {"time_s": round(at, 2), "state": "contact", "detail": what} for at, what in log.contacts

@@ -21,6 +21,7 @@ ORDER = (
     "locator",
     "steering",
     "guidance",
+    "avoidance",
     "landing_zone",
     "mission",
     "recorder",
@@ -36,6 +37,8 @@ RECORDED = tuple(
 
 def stage_names(plan: FlightPlan) -> list[str]:
     needed = {name for step in plan.mission.actions for name in STAGES_OF_STEP.get(step, ())}
+    if plan.avoiding:
+        needed.add("avoidance")
     return [name for name in ORDER if name in needed or name in ALWAYS]
 
 
@@ -79,6 +82,13 @@ def _guidance(plan: FlightPlan) -> Stage:
     return Guidance(open_flyable_route(_route_folder(plan)), plan.settings.guidance)
 
 
+def _avoidance(plan: FlightPlan) -> Stage:
+    from drone_stack.navigation.avoidance.stage import Avoidance
+    from drone_stack.perception.locator.store import open_flyable_route
+
+    return Avoidance(open_flyable_route(_route_folder(plan)), plan.settings.avoidance)
+
+
 def _steering(plan: FlightPlan) -> Stage:
     from drone_stack.navigation.steering.stage import SteeringStage
 
@@ -99,6 +109,7 @@ def _mission(plan: FlightPlan) -> Stage:
         plan.mission,
         plan.settings.mission,
         start_at_once=plan.vehicle == "sim" or plan.shadow,
+        avoiding=plan.avoiding,
         shadow=plan.shadow,
         taught_with=open_route(plan.route).camera if plan.route else None,
     )
@@ -115,6 +126,7 @@ _BUILDERS: dict[str, Callable[[FlightPlan], Stage]] = {
     "denoiser": _denoiser,
     "locator": _locator,
     "guidance": _guidance,
+    "avoidance": _avoidance,
     "steering": _steering,
     "landing_zone": _landing_zone,
     "mission": _mission,

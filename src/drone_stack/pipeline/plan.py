@@ -35,6 +35,10 @@ class FlightPlan(Section):
     def bag(self) -> Path:
         return self.out / BAG_NAME
 
+    @property
+    def avoiding(self) -> bool:
+        return self.settings.avoidance.enabled and "follow_route" in self.mission.actions
+
     @contextmanager
     def folder_kept_once_flown(self) -> Iterator[None]:
         """Create the RUN folder. If the stages cannot start, what was there before comes back."""

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from drone_stack.core.settings import Section, read_yaml, validated
+from drone_stack.navigation.avoidance.settings import AvoidanceSettings
 from drone_stack.navigation.guidance.settings import GuidanceSettings
 from drone_stack.navigation.landing.settings import LandingSettings
 from drone_stack.navigation.mission.gate import MissionSettings
@@ -19,6 +20,7 @@ class Settings(Section):
     denoiser: DenoiserSettings = DenoiserSettings()
     locator: LocatorSettings = LocatorSettings()
     guidance: GuidanceSettings = GuidanceSettings()
+    avoidance: AvoidanceSettings = AvoidanceSettings()
     steering: SteeringSettings = SteeringSettings()
     landing_zone: LandingSettings = LandingSettings()
     mission: MissionSettings = MissionSettings()

@@ -70,6 +70,13 @@ class Drone:
         distance = mujoco.mj_ray(self._model, self.data, origin, direction, RAY_GROUPS, 1, -1, hit)
         return float(distance) if distance >= 0 else math.inf
 
+    def surface_under(self, position: Array) -> str:
+        """The label of what a drone at rest there stands on."""
+        self.place(position - np.array([0, 0, HALF_HEIGHT_M + 0.03]), 0.0)
+        deepest_first = self.data.contact.geom[self.data.contact.dist.argsort()]
+        touched = (self.world.labels[geom] for geom in deepest_first.ravel())
+        return next((label for label in touched if label != "drone"), "nothing")
+
     def takeoff(self) -> None:
         if self.mode == "landed":
             self.mode, self.landed_on, self._autopilot = "taking_off", None, Autopilot()

@@ -7,6 +7,7 @@ from drone_stack.core.geometry import Array, arc_lengths, rotation
 from drone_stack.simulation import textures, village
 from drone_stack.simulation.airframe import QUADCOPTER
 from drone_stack.simulation.course import Course, gates_along
+from drone_stack.simulation.obstacles import add_obstacles
 from drone_stack.simulation.props import Trees, add_gates
 from drone_stack.simulation.scenario import Scenario
 from drone_stack.simulation.scene import Scene, World
@@ -39,6 +40,7 @@ def build(scenario: Scenario) -> World:
     village.add_village(scene, trees, floor[-1], points)
     pad = np.append(points[0, :2], terrain.height(points[:1, :2]))
     course = Course(points, gates, teaching_speed=3.0, wobble_m=0.15)
+    add_obstacles(scene, course, terrain.height)
     return scene.finish(QUADCOPTER, pad, 0.0, course)
 
 

@@ -2,7 +2,7 @@
 
 import zlib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import numpy as np
 import pydantic
@@ -34,12 +34,19 @@ class Scenario(Section):
     seed: int = setting(0, "", "Which layout of that world; 0 is the demo", ge=0)
     weather: WeatherName = setting("clear", "", "What the cameras look through")
     wind: float = setting(0.0, "m/s", "Peak wind", ge=0, le=30)
+    obstacles: int = setting(0, "", "Things on the course that are new since teaching", ge=0)
     walkers: int = setting(0, "", "People walking in the village", ge=0, le=100)
     length: float = setting(750.0, "m", "Length of the mountain course", ge=15, le=3000)
     gates: GateStyle = setting("visible", "", "Hidden gates are solid, but cameras miss them")
     textures: Path | None = setting(None, "", "A folder of photographs to use as surfaces")
     flight: int = setting(1, "", "Which draw of odometry errors and wind; 0 teaches", ge=0)
     upsets: Upsets = setting(Upsets(), "", "Disturbances")
+
+    @pydantic.model_validator(mode="after")
+    def _obstacles_need_a_course(self) -> Self:
+        if self.obstacles and self.world == "corridors":
+            raise ValueError("obstacles are put on a taught course, and corridors has none")
+        return self
 
     def world_rng(self, purpose: str) -> np.random.Generator:
         """Randomness that is the same in every flight through this world."""

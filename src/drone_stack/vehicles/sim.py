@@ -19,12 +19,13 @@ class SimVehicle(Vehicle):
     sensors = SENSORS
 
     def __init__(self, simulator: Simulator, cameras: tuple[str, ...] = ("front", "down")) -> None:
-        self._simulator, self._drone, self._cameras = simulator, simulator.drone, cameras
+        self._simulator, self._drone = simulator, simulator.drone
+        self.cameras = cameras
         if cameras:
             _ = simulator.renderer  # a missing EGL is reported before take-off
 
     def sense(self, now: float) -> list[Message]:
-        return self._simulator.advance(now, self._cameras)
+        return self._simulator.advance(now, self.cameras)
 
     @property
     def status(self) -> str:

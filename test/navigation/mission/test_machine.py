@@ -18,7 +18,13 @@ EVERY_STEP = Mission.of(
     "take_off", "explore", {"hold": 60}, "follow_route", "return", "land_safely"
 ).steps
 LIVE_STATES = [state for state in STATES if state not in FINAL_STATES]
-DETOURS = {"hovering": Event.STALE_DATA, "holding": Event.HOLD_REQUESTED, "piloted": Event.PILOT}
+DETOURS = {
+    "hovering": [Event.STALE_DATA],
+    "holding": [Event.HOLD_REQUESTED],
+    "piloted": [Event.PILOT],
+    "clearing": [Event.BATTERY_LOW, Event.CAN_STEP_CLEAR],
+}
+LANDING = ("clearing", "landing")
 any_events = st.sets(st.sampled_from(Event))
 
 
@@ -28,9 +34,7 @@ class Run:
         self.tick()
         while self.machine.state != state:
             following = self.machine.state == "following" and state in DETOURS
-            self.tick(
-                *([DETOURS[state]] if following else [Event.START_REQUESTED, Event.STEP_DONE])
-            )
+            self.tick(*(DETOURS[state] if following else [Event.START_REQUESTED, Event.STEP_DONE]))
 
     def tick(self, *events, times=1, airborne=True):
         for _ in range(times):
@@ -46,7 +50,7 @@ def test_emergency_then_pilot_then_landing_win_from_every_state(state, others):
     assert Run(state).tick(Event.EMERGENCY, *others) == "crashed"
     others = others - {Event.EMERGENCY}
     assert Run(state).tick(Event.PILOT, *others) == "piloted"
-    assert Run(state).tick(Event.LAND_REQUESTED, *others - {Event.PILOT}) == "landing"
+    assert Run(state).tick(Event.LAND_REQUESTED, *others - {Event.PILOT}) in LANDING
 
 
 @pytest.mark.parametrize("state", ["landing", "crashed"])
@@ -58,7 +62,7 @@ def test_only_the_pilot_undoes_a_landing_and_nothing_a_crash(state, history):
         assert run.tick(*events - {Event.EMERGENCY, Event.PILOT}) == state
 
 
-@pytest.mark.parametrize("state", [s for s in LIVE_STATES if s not in ("waiting", "landing")])
+@pytest.mark.parametrize("state", [s for s in LIVE_STATES if s not in ("waiting", *LANDING)])
 @pytest.mark.parametrize("cause", [Event.STALE_DATA, Event.ODOMETRY_JUMPED, Event.ROUTE_LOST])
 def test_lasting_trouble_lands_from_every_state(state, cause):
     run = Run(state)
@@ -87,6 +91,13 @@ def test_a_blocked_route_is_flown_back_and_counts_as_aborted():
     assert [run.tick(Event.BLOCKED), run.tick(Event.STEP_DONE)] == ["returning", "landing"]
     assert (run.tick(airborne=False), run.machine.detail) == ("aborted", "BLOCKED")
     assert Run("returning").tick(Event.BLOCKED) == "landing"
+
+
+@given(events=any_events)
+def test_stepping_clear_delays_a_landing_by_eight_seconds_at_most(events):
+    events = events - {Event.EMERGENCY, Event.PILOT}
+    assert Run("clearing").tick(Event.CAN_STEP_CLEAR, *events, times=80) == "landing"
+    assert Run("clearing").tick(*events - {Event.CAN_STEP_CLEAR}) == "landing"
 
 
 def test_a_whole_mission_completes():

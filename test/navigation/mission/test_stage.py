@@ -22,7 +22,7 @@ from drone_stack.vehicles.stage import VehicleSettings, VehicleStage
 CAMERA = Camera.from_fov(320, 240, math.pi / 2)
 EVERY_STEP = Mission.of("take_off", "explore", {"hold": 3}, "follow_route", "return", "land_safely")
 ROUTE = Mission.of("take_off", "follow_route", "land_here")
-IN_THE_AIR = [state for state in STATES if state not in ("waiting", *FINAL_STATES)]
+IN_THE_AIR = [state for state in STATES if state not in ("waiting", "clearing", *FINAL_STATES)]
 STEP_STATES = set(IN_THE_AIR) - {"hovering", "holding", "piloted"}
 STICKS = Command(-1e9, np.array([0, 1.0, 0]))  # stamped by another clock
 

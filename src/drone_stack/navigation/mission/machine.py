@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from enum import Enum, auto
+from typing import NamedTuple
 
 from drone_stack.navigation.mission.steps import Action, Step
 
@@ -24,6 +25,7 @@ class Event(Enum):
     START_REQUESTED = auto()
     STEP_DONE = auto()
     AIRBORNE = auto()
+    CAN_STEP_CLEAR = auto()  # of what the route passes closely, before landing on it
 
 
 class Consequence(Enum):
@@ -59,10 +61,29 @@ STATE_OF_ACTION: dict[Action, str] = {
     "land_here": "landing",
 }
 FINAL_STATES = ("completed", "aborted", "crashed")
-STATES = ("waiting", *STATE_OF_ACTION.values(), "hovering", "holding", "piloted", *FINAL_STATES)
+STATES = (
+    "waiting",
+    *STATE_OF_ACTION.values(),
+    "clearing",
+    "hovering",
+    "holding",
+    "piloted",
+    *FINAL_STATES,
+)
 
 _NO_START = {Event.NOT_READY, Event.HOLD_REQUESTED}
-_RETURN, _LAND_HERE = (Step(action=action, seconds=None) for action in ("return", "land_here"))
+
+
+class _Task(NamedTuple):
+    state: str
+    seconds: float | None = None
+
+
+_RETURN, _STEP_CLEAR, _LAND_HERE = _Task("returning"), _Task("clearing", 8.0), _Task("landing")
+
+
+def _may_step_clear(events: Mapping[Event, str]) -> bool:
+    return Event.CAN_STEP_CLEAR in events and Event.VEHICLE_LANDING not in events
 
 
 class Machine:
@@ -70,7 +91,8 @@ class Machine:
 
     def __init__(self, steps: tuple[Step, ...], patience_s: float) -> None:
         # Finding safe ground ends a little above it; the vehicle lands from there.
-        self._steps = list(steps if steps[-1] == _LAND_HERE else (*steps, _LAND_HERE))
+        tasks = (_Task(STATE_OF_ACTION[step.action], step.seconds) for step in steps)
+        self._steps = [*(task for task in tasks if task != _LAND_HERE), _LAND_HERE]
         self._patience_s = patience_s
         self._step_s = 0.0  # spent working on the step in hand
         self._trouble_s = 0.0  # rises while hovering and drains while working, so flicker counts
@@ -82,7 +104,7 @@ class Machine:
     @property
     def step_state(self) -> str:
         """The state of the step in hand, also while hovering, holding or piloted."""
-        return STATE_OF_ACTION[self._steps[0].action]
+        return self._steps[0].state
 
     def update(self, now: float, events: Mapping[Event, str]) -> None:
         """`events` are those that hold at `now`, each with its cause in words."""
@@ -102,6 +124,8 @@ class Machine:
             if Event.AIRBORNE not in events:
                 reason = self._abort_reason
                 self._enter("completed" if reason is None else "aborted", reason or "")
+        elif self.step_state == "clearing":
+            self._proceed(elapsed, Event.STEP_DONE in events or not _may_step_clear(events))
         else:
             self._fly(elapsed, events, consequence, cause)
 
@@ -123,7 +147,7 @@ class Machine:
         troubled = result is Consequence.HOVER_THEN_LAND
         self._trouble_s = max(self._trouble_s + (elapsed if troubled else -elapsed / 2), 0.0)
         if result is Consequence.LAND or (troubled and self._trouble_s > self._patience_s):
-            self._give_up(cause, _LAND_HERE)
+            self._give_up(cause, *[_STEP_CLEAR] * _may_step_clear(events), _LAND_HERE)
         elif Event.HOLD_REQUESTED in events:
             self._enter("holding", "asked to hold")
         elif self.state == "holding" and Event.START_REQUESTED not in events:
@@ -145,8 +169,8 @@ class Machine:
                 self._steps, self._step_s = self._steps[1:], 0.0
         self._enter(self.step_state, self._abort_reason or "")
 
-    def _give_up(self, cause: str, *instead: Step) -> None:
-        self._steps, self._abort_reason = list(instead), cause
+    def _give_up(self, cause: str, *instead: _Task) -> None:
+        self._steps, self._step_s, self._abort_reason = list(instead), 0.0, cause
         self._enter(self.step_state, cause)
 
     def _enter(self, state: str, detail: str) -> None:

@@ -19,7 +19,7 @@ DIAGNOSTICS_PERIOD_S = 1.0
 START_VALID_S = 3.0  # a start that the pre-flight check refuses for this long is forgotten
 TAKEOFF_S = 20.0
 AT_THE_FENCE_M = 0.5
-ON_ROUTE = ("following", "returning")
+ON_ROUTE = ("following", "returning", "clearing")
 STATIONARY = ("hovering", "holding", "pausing")
 
 
@@ -157,11 +157,14 @@ class MissionStage(Stage):
             events[Event.GEOFENCE] = f"at the geofence, {self._settings.geofence_m:g} m out"
         if doubt := self._whereabouts.doubt(now):
             events[Event.ODOMETRY_JUMPED] = doubt
-        needed = list(ALWAYS_NEEDED)
+        needed, max_age = list(ALWAYS_NEEDED), self._settings.max_data_age_s
         if behaviour := self._behaviours.get(self._machine.step_state):
             needed.append(behaviour.sight)
             events |= self._behaviour_events(behaviour, now, inbox)
-        if lack := stale(needed, inbox, now, self._settings.max_data_age_s):
+        steady = [topics.ODOMETRY, topics.POSE, topics.AVOIDANCE_COMMAND]
+        if behaviour is AVOIDANCE and not (doubt or stale(steady, inbox, now, max_age)):
+            events[Event.CAN_STEP_CLEAR] = ""
+        if lack := stale(needed, inbox, now, max_age):
             events[Event.STALE_DATA] = lack
         return events
 

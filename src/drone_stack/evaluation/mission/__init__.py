@@ -1,0 +1,1 @@
+"""Whole missions: deliveries, and flights in which something breaks."""

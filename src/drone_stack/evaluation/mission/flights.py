@@ -1,0 +1,153 @@
+"""One flight of the mission benchmark, and what is measured of it."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from drone_stack.core import topics
+from drone_stack.core.data import Request
+from drone_stack.core.geometry import Array
+from drone_stack.core.stage import TICK_S, Message
+from drone_stack.evaluation.flight_log import LOGGED, FlightLog
+from drone_stack.evaluation.landing.landings import SHOULDERS_M
+from drone_stack.evaluation.mission.faults import Fault, FaultyVehicle, SensorFaults
+from drone_stack.evaluation.route.metrics import distances_to
+from drone_stack.pipeline.flight import Graph, flight_messages
+from drone_stack.pipeline.graph import build_stage, stage_names
+from drone_stack.pipeline.plan import FlightPlan
+from drone_stack.pipeline.runner import Runner
+from drone_stack.simulation.drone import Drone
+from drone_stack.simulation.scene import World
+from drone_stack.simulation.simulator import Simulator
+from drone_stack.vehicles.sim import SimVehicle
+from drone_stack.vehicles.stage import VehicleStage
+
+SCORED = (*LOGGED, topics.PROGRESS)
+TIME_LIMIT_S = 400.0
+MOVING = 2.0  # m/s: from a slower flight, the start of braking cannot be told
+NEARLY_EMPTY = 0.102  # of the battery: the reserve is reached in about two seconds
+
+
+@dataclass
+class Injector:
+    """A graph, in which `switch(True)` is called when the fault begins, and False when it ends."""
+
+    graph: Graph
+    fault: Fault | None
+    switch: Callable[[bool], None]
+    began: float | None = None
+    _state_since: float | None = None
+    _active: bool = False
+
+    def deliver(self, message: Message) -> None:
+        self.graph.deliver(message)
+
+    def tick(self, now: float) -> list[Message]:
+        if self.fault and self._state_since is not None:
+            into_s = now - self._state_since - self.fault.after_s
+            if (0 <= into_s < self.fault.lasts_s) != self._active:
+                self._active, self.began = not self._active, self.began or now
+                self.switch(self._active)
+        if self._active and self.fault and self.fault.kind in ("Ctrl-C", "SIGTERM"):
+            self.pass_on_signal(now)
+        messages = self.graph.tick(now)
+        mission = dict(messages).get(topics.MISSION_STATE)
+        if (
+            self.fault
+            and self._state_since is None
+            and mission
+            and mission.state == self.fault.state
+        ):
+            self._state_since = now
+        return messages
+
+    def pass_on_signal(self, now: float) -> None:
+        """As `fly` does: at once for its own, and for a node's when that has reported it."""
+        if getattr(self.graph, "signalled", True):
+            self.deliver(Message(topics.LAND, Request(now)))
+
+    def messages(self) -> Iterator[tuple[float, Message]]:
+        for now, message in flight_messages(self):
+            if now > TIME_LIMIT_S:
+                return
+            yield now, message
+
+
+class _Sensors(SimVehicle):
+    def __init__(self, simulator: Simulator) -> None:
+        super().__init__(simulator)
+        self.kind: str | None = None
+        self._spoil = SensorFaults(simulator.scenario.flight_rng("faults"))
+
+    def sense(self, now: float) -> list[Message]:
+        return self._spoil(self.kind, now, super().sense(now))
+
+
+def fly_unrecorded(plan: FlightPlan, fault: Fault | None) -> tuple[FlightLog, dict[str, Any]]:
+    simulator = Simulator(plan.scenario)
+    sensors = _Sensors(simulator)
+    vehicle = FaultyVehicle(VehicleStage(sensors, plan.settings.vehicle))
+    others = [n for n in stage_names(plan) if n not in ("vehicle", "recorder")]
+
+    def switch(on: bool) -> None:
+        sensors.kind = vehicle.kind = fault.kind if fault and on else None
+        if sensors.kind == "battery runs down":
+            simulator.drone.charge = NEARLY_EMPTY
+
+    def sparing(messages: Iterator[tuple[float, Message]]) -> Iterator[tuple[float, Message]]:
+        """Most of the cost is drawing, so a camera that no stage can need is switched off."""
+        progress = 0.0
+        for now, (topic, datum) in messages:
+            if topic is topics.PROGRESS:
+                progress = datum.value
+            elif topic is topics.MISSION_STATE:
+                front = datum.state not in ("landing_safely", "landing")
+                down = datum.state == "waiting" or (progress > 0.95 and datum.state != "landing")
+                sensors.cameras = ("front",) * front + ("down",) * (
+                    down and "landing_zone" in others
+                )
+            yield now, Message(topic, datum)
+
+    with closing(Runner([vehicle, *(build_stage(name, plan) for name in others)])) as runner:
+        injector = Injector(runner, fault, switch)
+        log = FlightLog.of(sparing(injector.messages()))
+    log.vehicle_status = simulator.drone.mode  # which a dropped link does not report
+    return log, measures(log, simulator.world, injector)
+
+
+def measures(log: FlightLog, world: World, injector: Injector) -> dict[str, Any]:
+    assert world.course is not None
+    spot, ended = log.truth[-1, 1:], log.duration_s
+    searching = next((e["time_s"] for e in log.events if e["state"] == "landing_safely"), ended)
+    level = np.array([1, 1, 0])
+    on_route = log.truth[log.truth[:, 0] <= searching, 1:] * level
+    people = [math.dist(mover.place(ended)[0][:2], spot[:2]) for mover in world.movers]
+    fault, began = injector.fault, injector.began
+    return {
+        "outcome": log.outcome,
+        "detail": log.events[-1]["detail"],
+        "duration_s": ended,
+        "contacts": [label for _, label in log.contacts],
+        "landed_on": Drone(world).surface_under(spot) if log.vehicle_status == "landed" else None,
+        "person_m": min(people, default=1e3) - SHOULDERS_M,
+        "strayed_m": float(distances_to(world.course.points * level, on_route).max()),
+        "injected": began is not None,
+        "reaction_s": reaction_s(log.truth, began) if fault and fault.must_stop and began else None,
+        "events": log.events,
+    }
+
+
+def reaction_s(track: Array, began: float) -> float | None:
+    """From `began` until the true speed starts the fall that halves it. Rows are time, x, y, z."""
+    after = track[track[:, 0] >= began - 1.5 * TICK_S]
+    times, speeds = after[1:, 0], np.hypot(*np.diff(after[:, 1:3], axis=0).T) / TICK_S
+    if len(speeds) < 2 or speeds[0] < MOVING:
+        return None
+    index = int(np.argmax(speeds < speeds[0] / 2)) or len(speeds) - 1
+    while index > 0 and speeds[index - 1] > speeds[index] + 0.05:
+        index -= 1
+    return max(round(float(times[index] - began), 2), 0.0)

@@ -1,0 +1,1 @@
+"""Training the network that marks what is new since teaching."""

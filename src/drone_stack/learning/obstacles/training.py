@@ -1,0 +1,128 @@
+"""A small U-Net on the two strips, trained on rendered pairs with made-up things pasted in."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from drone_stack.core.geometry import Array
+from drone_stack.core.progress import Progress
+from drone_stack.learning.export import export
+from drone_stack.learning.trainer import Batch, History, Schedule, fit
+from drone_stack.perception.model_file import Card
+from drone_stack.perception.obstacles.change import SMALL
+
+BATCH = 48
+PASTED_SHARE = 0.25
+VALID_WORLDS = 2
+
+
+def _layer(inputs: int, outputs: int, stride: int = 1) -> nn.Module:
+    convolution = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class ChangeNetwork(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.fine = _layer(6, 16, 2)
+        self.middle = nn.Sequential(_layer(16, 32, 2), _layer(32, 32))
+        self.coarse = nn.Sequential(_layer(32, 48, 2), _layer(48, 48), _layer(48, 32))
+        self.up_middle, self.up_fine = _layer(32, 16), _layer(16, 16)
+        self.head = nn.Conv2d(16, 4, 1)
+        self.to(memory_format=torch.channels_last)
+
+    def forward(self, pixels: Tensor) -> dict[str, Tensor]:
+        both = torch.cat(pixels.chunk(2, dim=1), dim=3)
+        fine = self.fine(((both - both.mean((1, 2), keepdim=True)) / 40).permute(0, 3, 1, 2))
+        middle = self.middle(fine)
+        middle = self.up_middle(
+            middle + functional.interpolate(self.coarse(middle), scale_factor=2)
+        )
+        fine = self.up_fine(fine + functional.interpolate(middle, scale_factor=2))
+        return {"new": functional.pixel_shuffle(self.head(fine), 2)[:, 0].float()}
+
+
+def _paste(pair: Array, label: Array, other: Array, rng: np.random.Generator) -> None:
+    """A blob of any colour, so that the network learns change rather than four kinds of thing."""
+    shape = np.zeros_like(label)
+    centre = rng.normal((SMALL.cx, SMALL.cy), (18, 4))
+    half = np.exp(rng.uniform(np.log((2.5, 7)), np.log((30, 40))))
+    corners = centre + half * rng.uniform(-1, 1, (rng.integers(6, 30), 2))
+    cv2.fillConvexPoly(shape, cv2.convexHull(corners.astype(np.int32)), (1,))
+    live, texture = pair[: SMALL.height], other[: SMALL.height][::-1].astype(np.float32)
+    surface = rng.uniform(20, 220, 3) * rng.uniform(0.5, 1) + rng.random() * (
+        texture - texture.mean()
+    )
+    share = cv2.GaussianBlur(shape.astype(np.float32), (3, 3), 0.5) * live.any(axis=2)
+    live[:] = np.clip(live + share[..., None] * (surface - live), 0, 255)
+    label[shape > 0] = 1
+
+
+def _batches(pairs: Array, labels: Array, first_step: int) -> Iterator[Batch]:
+    for step in itertools.count(first_step):
+        rng = np.random.default_rng(step)
+        chosen = rng.integers(len(pairs), size=BATCH)
+        images, marks = pairs[chosen], labels[chosen]
+        for index in range(round(PASTED_SHARE * BATCH)):
+            _paste(images[index], marks[index], images[-1 - index], rng)
+        images[::2], marks[::2] = images[::2, :, ::-1], marks[::2, :, ::-1]
+        images[::3] = images[::3][..., rng.permutation(3)]
+        light = rng.uniform(0.75, 1.25, (BATCH, 2, 1, 1)) * rng.uniform(
+            0.93, 1.07, (BATCH, 2, 1, 3)
+        )
+        gains = torch.from_numpy(light).float().repeat_interleave(SMALL.height, dim=1)[:, :, 0]
+        pixels = (torch.from_numpy(images) * gains[:, :, None]).clamp_(max=255)
+        yield {"pixels": pixels, "labels": torch.from_numpy(marks)}
+
+
+def _losses(network: nn.Module, batch: Batch) -> dict[str, Tensor]:
+    odds, known, new = network(batch["pixels"])["new"], batch["labels"] <= 1, batch["labels"] == 1
+    # A thing that is still far covers few pixels, and matters most: each picture's weigh alike.
+    area = new.sum((1, 2), keepdim=True)
+    weights = known * torch.where(new, (300 / (area + 1)).clamp(1, 4), 1.0)
+    return {"loss": functional.binary_cross_entropy_with_logits(odds, new.float(), weights)}
+
+
+def _read(files: Sequence[Path]) -> tuple[Array, Array]:
+    worlds = [dict(np.load(file)) for file in files]
+    pairs, labels = (np.concatenate([each[key] for each in worlds]) for key in ("pairs", "labels"))
+    return pairs, labels
+
+
+def train(files: Sequence[Path], samples: int, out: Path, progress: Progress) -> History:
+    """`files` are rendered worlds, of which the last are kept for validation."""
+    torch.manual_seed(0)
+    pairs, labels = _read(files[:-VALID_WORLDS])
+    valid_pairs, valid_labels = map(torch.from_numpy, _read(files[-VALID_WORLDS:]))
+
+    def validate(network: nn.Module) -> dict[str, float]:
+        marked = (network(valid_pairs.float())["new"] > 0) & (valid_labels <= 1)
+        new = valid_labels == 1
+        return {"valid_iou": float((marked & new).sum() / (marked | new).sum())}
+
+    network, schedule = ChangeNetwork(), Schedule(max(samples // BATCH, 1), 6e-3, 0.02)
+    history = fit(
+        network,
+        lambda step: _batches(pairs, labels, step),
+        _losses,
+        schedule,
+        files[0].parent,
+        validate,
+        progress,
+    )
+    card = Card(
+        task="obstacles",
+        width=SMALL.width,
+        height=2 * SMALL.height,
+        colour="rgb",
+        outputs=("new",),
+        origin=f"From scratch: {samples} samples of {len(pairs)} simulated pairs, no photographs",
+    )
+    export(network, card, out)
+    return history

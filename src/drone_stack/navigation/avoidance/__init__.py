@@ -1,0 +1,1 @@
+"""Going round what is new on a route."""

@@ -1,0 +1,130 @@
+"""Brakes for what is in the lane, flies the detour or waits, and retraces detours on a return."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from drone_stack.core.geometry import Array, arc_lengths, limit_norm
+from drone_stack.navigation.avoidance.detour import find_detour
+from drone_stack.navigation.avoidance.lane import Lane, grown
+from drone_stack.navigation.avoidance.settings import AvoidanceSettings
+from drone_stack.navigation.avoidance.things import Things
+
+# Lengths are in margins.
+STANDOFF = 2.5  # from what cannot be passed
+LEAD = 1.0  # how far ahead on a detour the drone aims
+TAKE_OVER = 1.5  # before a detour's first corner
+REJOINED = 0.25
+IN_THE_WAY = 0.8  # either side of the line
+OPEN, OPEN_ROWS = 1.6, 2  # a place to land has nothing so near to a side, for so many rows
+PASSED_ROWS = 6  # behind the drone, what is new still shapes the detour
+
+
+class Advice(NamedTuple):
+    """Either a limit on guidance's speed along the route, or a velocity in `map` instead."""
+
+    speed_limit: float = math.inf
+    velocity: Array | None = None
+    activity: str = ""
+
+
+class DetourPilot:
+    def __init__(self, lane: Lane, things: Things, settings: AvoidanceSettings) -> None:
+        self._lane, self._things, self._settings = lane, things, settings
+        self._astray = False
+        self._trail = np.zeros(lane.rows)  # the offset at which each row was left
+        self._waiting_at: tuple[float, float] | None = None
+        self.waited_s = 0.0
+
+    def stoppable_speed(self, room_m: float, final_speed: float = 0.0) -> float:
+        braking, lost = self._settings.braking, self._settings.braking * self._settings.reaction_s
+        squared = lost**2 + final_speed**2 + 2 * braking * max(room_m, 0)
+        return max(math.sqrt(squared) - lost, final_speed)
+
+    def onward(self, position: Array, along: float, seen_from: float, elapsed: float) -> Advice:
+        """`seen_from` is how far along the route the camera last had the way ahead in view."""
+        settings = self._settings
+        seen_m = seen_from + settings.range_m - along - STANDOFF * settings.margin_m
+        # It still creeps on: what tilts the camera off the way may be the wind alone.
+        fastest = max(self.stoppable_speed(seen_m), settings.speed / 2)
+        advice = self._past_things(position, along, elapsed)
+        return advice._replace(speed_limit=min(advice.speed_limit, fastest))
+
+    def _past_things(self, position: Array, along: float, elapsed: float) -> Advice:
+        lane, margin = self._lane, self._settings.margin_m
+        rows, offset = lane.ahead(along, PASSED_ROWS), lane.offset_of(position, along)
+        new, old = self._things.cells(rows), lane.remembered(rows)
+        here = lane.row_of(along) - rows.start
+        if self._astray:
+            self._trail[lane.row_of(along)] = offset
+        in_the_way = new[here:, np.abs(lane.offsets) <= IN_THE_WAY * margin].any(axis=1)
+        self._astray &= abs(offset) > REJOINED * margin
+        if not (in_the_way.any() or self._astray):
+            self._waiting_at, self.waited_s = None, max(self.waited_s - elapsed, 0.0)
+            return Advice()
+        near = np.abs(lane.offsets) <= self._settings.detour_m
+        allowed = (lane.looked_at[rows] & near) | ~lane.beside_the_line
+        corners = find_detour(new, old, allowed, (here, lane.column_of(offset)))
+        if corners is None or self._settings.detour_m == 0:
+            ahead = in_the_way.any() and not self._astray
+            room_m = lane.row_m * in_the_way.argmax() - STANDOFF * margin if ahead else 0.0
+            return self._stop(position, along, offset, room_m, elapsed)
+        self._waiting_at = None
+        way = np.array([((rows.start + row) * lane.row_m, lane.offsets[c]) for row, c in corners])
+        return self._follow(position, along, offset, way)
+
+    def back(self, position: Array, along: float) -> Advice:
+        """Tail first the camera sees nothing of the way, so the way out is all that is known."""
+        lane = self._lane
+        rows = np.arange(lane.row_of(along), lane.row_of(along - self._settings.range_m) - 1, -1)
+        offset = lane.offset_of(position, along)
+        self._astray &= abs(offset) > REJOINED * self._settings.margin_m
+        way = np.column_stack([rows * lane.row_m, self._trail[rows]])
+        return self._follow(position, along, offset, way)
+
+    def into_the_open(self, position: Array, along: float) -> Array | None:
+        """A slow velocity along the route to the nearest stretch with room; None once there."""
+        lane, margin = self._lane, self._settings.margin_m
+        rows, offset = lane.ahead(along, 4 * OPEN_ROWS), lane.offset_of(position, along)
+        taken = (lane.remembered(rows) | self._things.cells(rows))[
+            :, np.abs(lane.offsets - offset) < OPEN * margin
+        ]
+        free = rows.start + np.flatnonzero(~grown(taken, OPEN_ROWS, OPEN_ROWS, 0).any(axis=1))
+        here = lane.row_of(along)
+        if not len(free) or here in free or abs(offset) > OPEN * margin:
+            return None
+        direction = np.sign(free[np.abs(free - here).argmin()] - here)
+        return (
+            self._towards(position, along + direction * LEAD * margin, offset * self._astray) / 2.5
+        )
+
+    def _follow(self, position: Array, along: float, offset: float, way: Array) -> Advice:
+        """`way` (n, 2) is by distance along the route and offset from it."""
+        settings, margin = self._settings, self._settings.margin_m
+        off_route = way[np.abs(way[:, 1]) > 2 * REJOINED * margin]
+        if not self._astray:
+            if not len(off_route):
+                return Advice()
+            room_m = abs(off_route[0, 0] - along) - TAKE_OVER * margin
+            if room_m > 0:
+                return Advice(self.stoppable_speed(room_m, settings.speed), None, "braking")
+        self._astray = True
+        way = np.vstack([[way[0, 0], offset], way[1:]])
+        travelled = arc_lengths(way)
+        target = (float(np.interp(LEAD * margin, travelled, column)) for column in way.T)
+        return Advice(velocity=self._towards(position, *target), activity="going round")
+
+    def _stop(
+        self, position: Array, along: float, offset: float, room_m: float, elapsed: float
+    ) -> Advice:
+        if room_m > self._lane.row_m and self._waiting_at is None:
+            return Advice(self.stoppable_speed(room_m), None, "braking")
+        self._waiting_at = self._waiting_at or (along + min(room_m, 0), offset * self._astray)
+        self.waited_s += elapsed
+        velocity = self._towards(position, *self._waiting_at)
+        return Advice(velocity=velocity, activity="waiting for the way to clear")
+
+    def _towards(self, position: Array, along: float, offset: float) -> Array:
+        speed, lead_m = self._settings.speed, LEAD * self._settings.margin_m
+        return limit_norm((self._lane.point(along, offset) - position) * speed / lead_m, speed)

@@ -1,0 +1,134 @@
+"""Avoidance as a stage. It hands guidance's command on untouched while nothing new is ahead."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from drone_stack.core import topics
+from drone_stack.core.camera import LEVEL_FROM_OPTICAL
+from drone_stack.core.data import Command, Frame, Odometry, Pose, Status
+from drone_stack.core.geometry import Array, rotation
+from drone_stack.core.odometry_log import OdometryLog
+from drone_stack.core.stage import TICK_S, Inbox, Message, Stage
+from drone_stack.navigation.avoidance.lane import Lane
+from drone_stack.navigation.avoidance.pilot import Advice, DetourPilot
+from drone_stack.navigation.avoidance.settings import AvoidanceSettings
+from drone_stack.navigation.avoidance.things import Things
+from drone_stack.perception.locator.route import Route
+from drone_stack.perception.obstacles.change import ChangeFinder
+from drone_stack.perception.obstacles.views import STRIP, Strip, View
+
+MAX_AGE_S = 0.3  # of guidance's word; older, this stage falls silent too
+KEPT_VIEWS = 30  # by then the poses have drifted apart
+LOW_AHEAD = np.array([[STRIP.cx, 0.8 * STRIP.height]])  # tilted out of view, the way is unseen
+MASK_SHRINK = 2
+
+
+class Avoidance(Stage):
+    inputs = (
+        *(topics.DENOISED, topics.FRONT_INFO, topics.IMU, topics.ODOMETRY),
+        *(topics.POSE, topics.PROGRESS, topics.GUIDANCE_COMMAND, topics.GUIDANCE_STATUS),
+        topics.MISSION_STATE,
+    )
+    outputs = (topics.AVOIDANCE_COMMAND, topics.AVOIDANCE_STATUS, topics.AVOIDANCE_MASK)
+
+    def __init__(self, route: Route, settings: AvoidanceSettings) -> None:
+        self._settings, self._finder = settings, ChangeFinder(settings.model)
+        self._lane = Lane(route, settings)
+        self._things = Things(self._lane, settings.range_m)
+        self._pilot = DetourPilot(self._lane, self._things, settings)
+        self._odometry, self._poses = OdometryLog(), OdometryLog()
+        self._views: deque[View] = deque(maxlen=KEPT_VIEWS)
+        self._seen_from = -math.inf  # how far along the route the way ahead was last in view
+
+    def step(self, now: float, inbox: Inbox) -> Iterator[Message]:
+        self._odometry.add(inbox.new(topics.ODOMETRY), inbox.new(topics.IMU))
+        self._poses.add(
+            Odometry(pose.stamp, pose.position, rotation(yaw=pose.yaw), np.zeros(3))
+            for pose in inbox.new(topics.POSE)
+        )
+        command = inbox.fresh(topics.GUIDANCE_COMMAND, now, MAX_AGE_S)
+        status = inbox.fresh(topics.GUIDANCE_STATUS, now, MAX_AGE_S)
+        if command is None or status is None:
+            return
+        pose, progress = inbox.latest(topics.POSE), inbox.latest(topics.PROGRESS)
+        mission = inbox.latest(topics.MISSION_STATE)
+        state = mission.state if mission else "following"
+        if status.state != "working" or state != "following":
+            self._views.clear()  # poses from before and after a loss need not agree
+        along = progress.value * self._lane.path.length if progress else 0.0
+        if state == "clearing":
+            command, status = self._step_clear(now, pose, along, inbox.latest(topics.ODOMETRY))
+        elif pose and status.state == "working" and state in ("following", "returning"):
+            if state == "following":
+                yield from self._look(inbox, along)
+                advice = self._pilot.onward(pose.position, along, self._seen_from, TICK_S)
+            else:
+                advice = self._pilot.back(pose.position, along)
+            command = self._advised(command, advice, pose, along, state == "returning")
+            status = Status(status.stamp, "working", advice.activity)
+            if state == "following" and self._pilot.waited_s > self._settings.wait_s:
+                status = Status(now, "blocked", "there is no way past what is on the route")
+        yield Message(topics.AVOIDANCE_COMMAND, command)
+        yield Message(topics.AVOIDANCE_STATUS, status)
+
+    def _step_clear(
+        self, now: float, pose: Pose | None, along: float, odometry: Odometry | None
+    ) -> tuple[Command, Status]:
+        """Before a landing on the route: come to rest, and not in a gate or a doorway."""
+        if pose is None or odometry is None:
+            return Command(now), Status(now, "done")
+        recalling, speed = self._lane.recall(along), math.hypot(*odometry.velocity)
+        if recalling or speed > self._settings.speed * 0.6:
+            return Command(now), Status(now, "working")
+        if (velocity := self._pilot.into_the_open(pose.position, along)) is None:
+            return Command(now), Status(now, "done")
+        return Command(now, velocity @ rotation(yaw=pose.yaw)), Status(now, "working")
+
+    def _look(self, inbox: Inbox, along: float) -> Iterator[Message]:
+        lane = self._lane
+        for frame in inbox.new(topics.DENOISED)[-1:]:
+            if (view := self._view_of(frame, inbox)) is None:
+                continue
+            then = lane.path.nearest(view.position, along - self._settings.range_m / 4, along + 1)
+            strip = lane.strip_of(view, then)
+            odds = self._finder(strip, lane.keyframe_at(then), self._settings.range_m)
+            mask = (odds > 0).astype(np.uint8)
+            self._things.update(strip, mask, self._views, then)
+            self._views.appendleft(view)
+            lane.mark_looked_at(strip, then)
+            if view.sees(strip.points(LOW_AHEAD, 1.0)).all():
+                self._seen_from = then
+            if self._things:
+                lane.recall(then)
+                yield Message(topics.AVOIDANCE_MASK, Frame(frame.stamp, _in_frame(strip, mask)))
+
+    def _view_of(self, frame: Frame, inbox: Inbox) -> View | None:
+        pose, tilt = self._poses.pose_at(frame.stamp), self._odometry.tilt_at(frame.stamp)
+        calibration = inbox.latest(topics.FRONT_INFO)
+        if pose is None or tilt is None or calibration is None:
+            return None
+        attitude = rotation(yaw=pose.yaw) @ tilt @ LEVEL_FROM_OPTICAL
+        camera = calibration.camera.scaled(frame.image.shape[1], frame.image.shape[0])
+        return View.of(frame.image, camera, pose.position, attitude)
+
+    def _advised(
+        self, command: Command, advice: Advice, pose: Pose, along: float, returning: bool
+    ) -> Command:
+        map_from_level = rotation(yaw=pose.yaw)
+        if advice.velocity is not None:
+            return Command(command.stamp, advice.velocity @ map_from_level, command.yaw_rate)
+        # Only the pace is cut: guidance's corrections across the route stay whole.
+        onward = (-1 if returning else 1) * self._lane.path.tangent(along) @ map_from_level
+        excess = max(command.velocity @ onward - advice.speed_limit, 0.0)
+        return Command(command.stamp, command.velocity - excess * onward, command.yaw_rate)
+
+
+def _in_frame(strip: Strip, mask: Array) -> Array:
+    """A strip's mask as it lies over the whole frame."""
+    camera, shrink = strip.view.camera, np.diag([1 / MASK_SHRINK, 1 / MASK_SHRINK, 1])
+    size = (camera.width // MASK_SHRINK, camera.height // MASK_SHRINK)
+    return cv2.warpPerspective(255 * mask, shrink @ strip.homography(strip.view, math.inf), size)
