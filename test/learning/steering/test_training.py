@@ -17,7 +17,12 @@ from drone_stack.learning.steering.datasets import read_samples
 from drone_stack.learning.steering.losses import Objective, balancing_weights
 from drone_stack.learning.steering.network import SteeringNetwork
 from drone_stack.learning.steering.recipes import RECIPES, Recipe
-from drone_stack.learning.steering.training import Job, threshold_for_recall, train
+from drone_stack.learning.steering.training import (
+    Job,
+    choose_threshold,
+    threshold_for_recall,
+    train,
+)
 from drone_stack.perception.model_file import prepare
 from drone_stack.perception.steering.judgement import HEADS, steering_class
 from drone_stack.perception.steering.model import SteeringModel
@@ -139,6 +144,23 @@ def test_the_threshold_is_the_highest_that_reaches_the_recall(risks, recall):
         < recall
         <= np.mean(np.array(risks) >= threshold) + 1e-9
     )
+
+
+def test_one_missed_obstacle_cannot_make_the_threshold_block_everything():
+    labels = [np.array([0] * 4 + [1] * 4)]
+    seen, missed = ([np.array([0.1, 0.2, 0.2, 0.3, last, 0.7, 0.8, 0.9])] for last in (0.6, 0.01))
+    assert choose_threshold(seen, labels, recall=1.0) == 0.6
+    assert choose_threshold(missed, labels, recall=1.0) == 0.3
+
+
+def test_too_much_room_costs_three_times_as_much_as_too_little():
+    unknown = torch.full((1,), math.nan)
+    batch = {"yaw_rate": unknown, "collision": unknown, "log_room": torch.zeros(1, 16)}
+    more, less = (
+        Objective(Recipe(), 0.2, {}).supervised({"log_room": torch.full((1, 16), error)}, batch)
+        for error in (0.3, -0.3)
+    )
+    assert more["log_room"] / less["log_room"] == pytest.approx(3)
 
 
 @pytest.mark.parametrize(

@@ -87,11 +87,11 @@ def turn_on_the_spot(way_out):
     raise AssertionError("it neither left nor gave up")
 
 
-def test_in_a_dead_end_it_turns_one_way_until_the_way_is_free():
+def test_in_a_dead_end_it_tries_one_side_then_turns_until_the_way_is_free():
     stuck, yaw, rates = turn_on_the_spot(way_out=math.pi)
     assert stuck is None
     assert math.cos(yaw) < -0.9
-    assert len(set(np.sign(rates))) == 1
+    assert np.count_nonzero(np.diff(np.sign(rates))) == 1
 
 
 def test_with_no_way_out_it_reports_being_stuck():

@@ -38,13 +38,16 @@ def tick(runner, now, **changes):
 def test_while_exploring_it_sends_everything_stamped_with_the_frame():
     sent = tick(runner_with(), 5.0)
     assert set(sent) == set(SteeringStage.outputs)
-    assert sent[topics.STEERING_COMMAND].velocity[0] > 1.4
+    assert sent[topics.STEERING_COMMAND].velocity[0] > 0.3
     assert {sent[t].stamp for t in (topics.COLLISION, topics.CLEARANCE, topics.SALIENCY)} == {4.9}
 
 
 def test_on_a_route_it_watches_without_steering_and_on_the_ground_it_rests():
     watching = tick(runner_with(), 5.0, mission=Status(5.0, "following"))
-    assert set(watching) == {topics.COLLISION, topics.CLEARANCE, topics.SALIENCY}
+    assert set(watching) == set(SteeringStage.outputs) - {
+        topics.STEERING_COMMAND,
+        topics.STEERING_STATUS,
+    }
     assert tick(runner_with(), 5.0, mission=None).keys() == watching.keys()
     assert tick(runner_with(), 5.0, mission=Status(5.0, "landed")) == {}
 

@@ -11,7 +11,11 @@ from drone_stack.learning.steering.recipes import Recipe
 from drone_stack.learning.trainer import Batch
 
 FOCUS = 2.0  # gamma of the focal loss (Lin et al. 2017)
-WEIGHTS = {"yaw_rate": 3.0, "log_room": 4.0}  # beside cross-entropies; the paper has no weights
+REGRESSED = ("yaw_rate", "log_room")
+ROOM_WEIGHT = 8.0  # beside the cross-entropies; the paper's terms have no weights
+ROOM_QUANTILE = 0.25  # so that doubt shows as less room, never as more
+NEAR_ROOM_M = 2.0  # errors further away count for less
+REAL_SMOOTHING = 0.1  # of collision labels: the few real flights must not be learnt to certainty
 
 
 def class_labels(yaw_rate: Tensor, collision: Tensor, turn_rad_s: float) -> dict[str, Tensor]:
@@ -64,23 +68,35 @@ class Objective:
         classes = class_labels(batch["yaw_rate"], batch["collision"], self.turn_rad_s)
         for head, labels in classes.items():
             if head in outputs:
-                logits, labels = _logits(outputs, head)[labels >= 0], labels[labels >= 0]
+                known = labels >= 0
+                logits, labels = _logits(outputs, head)[known], labels[known]
                 losses = functional.cross_entropy(logits, labels, reduction="none")
+                if head == "collision" and "real" in batch:
+                    doubt = torch.zeros_like(batch[head]).index_fill(
+                        0, batch["real"], REAL_SMOOTHING
+                    )
+                    losses = losses.lerp(-logits.log_softmax(1).mean(1), doubt[known])
                 if self.recipe.loss == "focal":
                     losses = losses * (1 - torch.exp(-losses)) ** FOCUS
                 if not plain:
                     losses = losses * self.class_weights[head].to(labels.device)[labels]
                 terms[head] = _mean(losses)
-        for head, weight in WEIGHTS.items():
-            if head in outputs:
-                truth = batch[head].view_as(outputs[head])
-                pair = outputs[head][~truth.isnan()], truth[~truth.isnan()]
-                terms[head] = _mean(
-                    functional.mse_loss(*pair, reduction="none")
-                    if plain
-                    else weight * functional.smooth_l1_loss(*pair, reduction="none", beta=0.1)
-                )
+        for head in (head for head in REGRESSED if head in outputs):
+            truth = batch[head].view_as(outputs[head])
+            guess, truth = outputs[head][~truth.isnan()], truth[~truth.isnan()]
+            if plain:
+                losses = (guess - truth).square()
+            else:
+                losses = functional.smooth_l1_loss(guess, truth, reduction="none", beta=0.05)
+                if head == "log_room":
+                    losses = losses * _room_weights(guess.detach(), truth)
+            terms[head] = _mean(losses)
         return terms
+
+
+def _room_weights(guess: Tensor, truth: Tensor) -> Tensor:
+    side = torch.where(guess > truth, 1 - ROOM_QUANTILE, ROOM_QUANTILE)
+    return 2 * ROOM_WEIGHT * side * (NEAR_ROOM_M / truth.exp()).clamp(0.4, 1)
 
 
 def _drift(features: Tensor, anchor: SteeringNetwork, batch: Batch) -> Tensor:
@@ -118,7 +134,7 @@ def _distillation_loss(
         targets = teacher.to(pixels.device).eval()(planes.permute(0, 2, 3, 1))
     total = torch.zeros((), device=pixels.device)
     for head in (head for head in outputs if head in teacher.heads):
-        if head in WEIGHTS:
+        if head in REGRESSED:
             total = total + functional.smooth_l1_loss(outputs[head], targets[head], beta=0.1)
         else:
             ours, theirs = (_logits(each, head).log_softmax(1) for each in (outputs, targets))

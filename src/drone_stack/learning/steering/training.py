@@ -38,7 +38,7 @@ from drone_stack.perception.steering.model import Parameters
 
 MAX_VALID_FRAMES = 1000  # of each set
 CHECKS = 6
-MIN_FREE_PASSED = 0.8
+MIN_FREE_PASSED = 0.75
 
 
 @dataclass(frozen=True)

@@ -13,14 +13,17 @@ from drone_stack.perception.steering.judgement import YAW_GAIN, Judgement
 
 BEARINGS = np.radians(np.arange(-90, 91, 5.0))
 ENOUGH_RUN_M = 2.0
-RUN_WORTH = 0.7  # radians away from the model's steering that a metre of free run is worth
-STOP_RUN_M = 0.6  # of free run that is left when the drone has stopped
-LEAVE_RUN_M = 1.0  # and that a turn out must find
-PUSH_M = 0.25  # beyond the radius, within which things push the drone away
+RUN_WORTH = 0.5  # radians away from the model's steering that a metre of free run is worth
+STOP_RUN_M = 0.5  # of free run that is left when the drone has stopped
+LEAVE_RUN_M = 0.8  # and that a turn out must find
+PUSH_M = 0.35  # beyond the radius, within which things push the drone away
 MAX_SLIP_RAD = math.radians(25)  # between nose and travel, so that the camera sees the way
+SQUEEZE_M_S = 0.6  # through a gap that leaves no wide berth
+SPEED_STEP_M_S = 0.35  # from one frame to the next: a leap would tilt the camera at the floor
 STOPPED_M_S = 0.15
-CORNERED_S = 0.5
+CORNERED_S = 0.9
 TURN_OUT_RAD_S = 1.2
+FIRST_TRY_RAD = math.radians(80)  # to one side, before the other is tried and then the way back
 MAX_TURN_OUT_RAD = 3 * math.pi
 
 
@@ -29,7 +32,7 @@ class SteeringSettings(Section):
     speed: float = setting(1.5, "m/s", "Speed with a clear way ahead", gt=0, le=5)
     creep_speed: float = setting(0.4, "m/s", "Speed at high risk where room is seen", ge=0, le=1)
     max_yaw_rate: float = setting(1.5, "rad/s", "Fastest turn", gt=0, le=3)
-    radius: float = setting(0.33, "m", "Half the drone's width, plus a margin", gt=0, le=2)
+    radius: float = setting(0.25, "m", "Half the drone's width, plus a margin", gt=0, le=2)
     reaction: float = setting(0.5, "s", "From a frame's capture until braking bites", ge=0, le=3)
     braking: float = setting(2.0, "m/s²", "Deceleration to count on", gt=0, le=10)
     stuck_after: float = setting(45.0, "s", "Time with no new ground before giving up", gt=0)
@@ -90,7 +93,8 @@ class Controller:
                 self._moved_at, self._turning_out, self._speed = now, 0.0, 0.0
                 return self._limited(now, push, 2 * YAW_GAIN * bearing)
             runs = free_runs(points, BEARINGS, settings.radius)
-            bearing = _best_bearing(bearing, runs)
+            wide_runs = free_runs(points, BEARINGS, settings.radius + PUSH_M)
+            bearing = _best_bearing(0.0 if self._turning_out else bearing, runs, wide_runs)
             slip = min(MAX_SLIP_RAD, clearance.last_bearing_rad, -clearance.first_bearing_rad)
             travel = float(np.clip(bearing, -slip, slip))
             run = float(np.interp(travel, BEARINGS, runs))
@@ -98,6 +102,8 @@ class Controller:
             speed = min(
                 max(speed, min(settings.creep_speed, settings.speed)),
                 stoppable_speed(run, settings.reaction, settings.braking),
+                SQUEEZE_M_S + 0.5 * float(np.interp(travel, BEARINGS, wide_runs)),
+                self._speed + SPEED_STEP_M_S,
             )
         speed *= max(math.cos(bearing), 0.0) ** 2
         self._leaning += 0.2 * (bearing - self._leaning)
@@ -119,24 +125,29 @@ class Controller:
         if self._speed > 0:
             self._reckoned = self._reckoned + here.position - last.position
         if self._turning_out:
-            self._turned_rad += abs(wrap_angle(here.yaw - last.yaw))
+            turned_rad = self._turned_rad + abs(wrap_angle(here.yaw - last.yaw))
+            if self._turned_rad < FIRST_TRY_RAD <= turned_rad:
+                self._turning_out *= -1
+            self._turned_rad = turned_rad
         place = Place(self._reckoned, here.yaw)
         if not self._backtrack.retracing and self._trail.add(place):
             self._new_ground_at = now
         return place
 
     def _watch_for_corner(self, now: float, speed: float) -> None:
-        """A turn out keeps to one side, or the drone would dither between two walls."""
+        """A turn out ignores the model's steering, which would dither between two walls."""
         stopped = min(STOPPED_M_S, self._settings.speed / 4)
-        if speed > (2 * stopped if self._turning_out else stopped):
+        if speed > (1.5 * stopped if self._turning_out else stopped):
             self._moved_at, self._turning_out, self._turned_rad = now, 0.0, 0.0
         elif not self._turning_out and now - self._moved_at > CORNERED_S:
             self._turning_out = math.copysign(1.0, self._leaning)
             self._backtrack.abandon()
 
 
-def _best_bearing(wanted: float, runs: Array) -> float:
-    merit = RUN_WORTH * np.minimum(runs, ENOUGH_RUN_M) - np.abs(BEARINGS - wanted)
+def _best_bearing(wanted: float, runs: Array, wide_runs: Array) -> float:
+    """`wide_runs` keep a wider berth, which matters at corners: they leave the view early."""
+    reach = np.minimum(runs, ENOUGH_RUN_M) + np.minimum(wide_runs, ENOUGH_RUN_M)
+    merit = RUN_WORTH * reach - np.abs(BEARINGS - wanted)
     return float(BEARINGS[merit.argmax()])
 
 

@@ -11,7 +11,7 @@ from drone_stack.core.geometry import Array, rotation
 from drone_stack.perception.steering.clearance import bearings_of, obstacle_points
 
 FORGET_S = 3.0  # odometry drifts by about a drone's width in this time
-CONFIRM_S = 0.15  # within the view, a newer frame overrules an older one after this
+CONFIRM_S = 0.35  # within the view, a newer frame overrules an older one after this
 NEAR_M = 4.0
 CRUMB_M = 0.3
 CRUMBS = 80
@@ -81,8 +81,11 @@ class Trail:
         """Whether the passage that a view looks down has been flown, in either direction."""
         crumbs = np.array(self._crumbs).reshape(-1, 3)[-FRESH_CRUMBS:]
         x, y = view.local(crumbs[:, :2]).T
-        parallel = np.abs(np.cos(crumbs[:, 2] - view.yaw)) > 0.8
-        return bool((parallel & (x > 1.5) & (x < 5) & (np.abs(y) < 1.6)).sum() >= 3)
+        alignment = np.cos(crumbs[:, 2] - view.yaw)
+        # Flying back the way it came is the worse mistake, so that gets more allowance for drift.
+        came = (alignment < -0.7) & (x > 0.8) & (np.abs(y) < 2.5)
+        went = (alignment > 0.8) & (x > 1.5) & (np.abs(y) < 1.2)
+        return bool(((came | went) & (x < 6)).sum() >= 3)
 
     def way_back(self, clearance: Clearance, seen_from: Place) -> float | None:
         """The heading back along the trail, if that is what the camera is looking down.

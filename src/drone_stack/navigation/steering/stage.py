@@ -42,6 +42,7 @@ class SteeringStage(Stage):
     outputs = (
         topics.STEERING_COMMAND,
         topics.STEERING_STATUS,
+        topics.STEERING_ADVICE,
         topics.COLLISION,
         topics.CLEARANCE,
         topics.SALIENCY,
@@ -76,6 +77,8 @@ class SteeringStage(Stage):
         judgement, clearance = self._judged(frame), None
         risk = 1.0 if judgement is None else judgement.collision
         yield Message(topics.COLLISION, Fraction(frame.stamp, risk))
+        if judgement:
+            yield Message(topics.STEERING_ADVICE, Command(frame.stamp, yaw_rate=judgement.yaw_rate))
         calibration = inbox.latest(topics.FRONT_INFO)
         if judgement and judgement.room is not None and calibration:
             tilt = self._tilt_at(frame.stamp)
