@@ -108,6 +108,18 @@ def test_vague_fixes_slow_it_and_vaguer_ones_stop_it():
     assert Hovering().after(8, 0, sigma=5) == ("lost", 0)
 
 
+def test_a_vague_first_fix_does_not_shut_out_the_right_place():
+    drone = Hovering()
+    drone.after(1, 40, sigma=2.5)
+    assert drone.after(1, 0)[0] == "working"
+
+
+def test_a_flight_does_not_begin_at_the_end_of_a_loop():
+    drone = Hovering()
+    assert drone.after(2, 83) == ("lost", 0)
+    assert drone.after(1, 0)[0] == "working"
+
+
 @pytest.mark.parametrize("keyframe", [84, 40, 999])
 def test_it_never_jumps_to_the_end_of_a_loop_or_a_look_alike(keyframe):
     drone = Hovering()

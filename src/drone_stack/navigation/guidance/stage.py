@@ -19,6 +19,7 @@ from drone_stack.perception.locator.route import Route
 FRESH_FIX_S = 0.35  # older than this, and the drone begins to slow down
 # In route scales: full speed needs a position this sure, and this near to the path.
 SURE, NEAR = 0.15, 0.4
+CRAWL = 0.3  # m/s: slower, a vehicle's own drift wins
 ARRIVED = 0.15  # route scales from the end
 FACING_RAD = 0.3  # full speed needs a heading this near to the taught one
 LOOK_AFTER_S, LOOK_PERIOD_S, LOOK_RAD = 2.0, 7.0, 0.9
@@ -124,4 +125,5 @@ class Guidance(Stage):
         sure = SURE * self._scale_m / estimate.position_sigma_m
         near = NEAR * self._scale_m / (math.dist(pose.position, path.point(along)) + 1e-6)
         facing = (FACING_RAD / (abs(wrap_angle(path.yaw(along) - pose.yaw)) + 1e-6)) ** 2
-        return float(np.clip(min(fresh, sure, max(near, 0.25), facing), 0, 1))
+        crawl = CRAWL / self._settings.speed
+        return float(np.clip(min(fresh, max(min(sure, max(near, 0.25)), crawl), facing), 0, 1))

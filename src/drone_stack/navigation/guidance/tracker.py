@@ -13,6 +13,7 @@ from drone_stack.perception.locator.route import Route
 FIX_FLOOR = np.array([0.04, 0.02, 0.02])  # route scales: neighbouring keyframes disagree so much
 FIX_FLOOR_RAD = math.radians(0.15)
 SEARCH_WINDOW = 3.0  # route scales along the path, either way
+SURE_FIX = 0.5  # route scales: a vaguer first fix does not bind the later ones
 MAX_JUMP = 8.0  # route scales: a fix further along or back is of a look-alike place
 
 
@@ -23,14 +24,17 @@ class RouteTracker:
         self._filter = RouteFilter()
         self.estimate: Estimate | None = None  # at the last `advance`
         self.along = 0.0
+        self._has_been_sure = False
         self.last_fix_stamp = -math.inf
 
     def fuse(self, fix: Fix, odometry: Pose) -> None:
         if fix.keyframe is None or not 0 <= fix.keyframe < len(self._keyframe_along):
             return
         along, scale_m = float(self._keyframe_along[fix.keyframe]), self._route.scale_m
-        known = self._filter.estimate is not None
+        known = self._has_been_sure
         if known and abs(along - self.along) > MAX_JUMP * scale_m:
+            return
+        if not known and self._route.is_at_end(fix):  # no flight begins there
             return
         turn = np.eye(4)
         turn[:3, :3] = rotation(yaw=self._route.keyframes["yaw"][fix.keyframe])
@@ -39,6 +43,7 @@ class RouteTracker:
             self.last_fix_stamp = fix.stamp
             if not known:
                 self.along = along
+                self._has_been_sure = math.sqrt(noise.diagonal().max()) < SURE_FIX * scale_m
 
     def advance(self, odometry: Pose) -> None:
         if self._filter.estimate is not None:
