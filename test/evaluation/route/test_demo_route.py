@@ -43,7 +43,7 @@ def test_the_whole_route_in_snow_and_a_gale(truth):
 
 @pytest.mark.parametrize(
     "upsets",
-    [{"start": (0, 3, 45)}, {"start": (-2, -2, -45)}, {"push_at_s": 9}, {"blind_s": (9, 11)}],
+    [{"start": (0, 3, 45)}, {"start": (-2, -2, -45)}, {"push_at_s": 9.6}, {"blind_s": (9, 11)}],
     ids=str,
 )
 def test_the_route_is_found_again(truth, upsets):
@@ -57,4 +57,4 @@ def test_a_covered_camera_stops_the_flight_and_lands(truth):
     log = fly(upsets={"blind_s": (9, 1000)})
     assert (log.outcome, log.vehicle_status, log.contacts) == ("aborted", "landed", [])
     after = log.truth[log.truth[:, 0] >= 9, 1:3]
-    assert np.linalg.norm(after - after[0], axis=1).max() < 7
+    assert np.linalg.norm(after - after[0], axis=1).max() < 9

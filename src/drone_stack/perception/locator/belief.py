@@ -21,11 +21,13 @@ FULL_NOVELTY = 0.4  # a view this unlike the last is new evidence; less counts i
 CHANCE_SPREAD = 0.03  # of the scores of wrong places, where a route has too few to measure
 STUCK = 1.0  # log likelihood against standing still, for a wholly new view
 TELLING_SCORE, TELLING = 0.2, 100.0  # log likelihood for each unit of score above it
+OVER_RIVALS = 1.6
 NEARBY = 2  # places
 
 
 class PlaceBelief:
-    def __init__(self, places: int) -> None:
+    def __init__(self, places: int, chance_sigmas: float = CHANCE_SIGMAS) -> None:
+        self._chance_sigmas = chance_sigmas
         self._belief = np.full((len(PACES), places), (1 - START_SHARE) / places)
         self._belief[:, :3] += START_SHARE / min(places, 3)
         self._belief *= 0.5 / self._belief.sum()
@@ -47,9 +49,9 @@ class PlaceBelief:
         self._last_view = view
         contrast = scores - self._usual_scores
         self._usual_scores += MEMORY * novelty * contrast
-        evidence = SHARPNESS * (_sigmas(contrast) - CHANCE_SIGMAS)
+        evidence = SHARPNESS * (_sigmas(contrast) - self._chance_sigmas)
         # A very good match needs no sequence to be believed, as when there is only one photo.
-        evidence += self._elsewhere * TELLING * np.maximum(scores - TELLING_SCORE, 0)
+        evidence += self._elsewhere * TELLING * np.maximum(scores - _telling_score(scores), 0)
         self._belief *= np.exp(max(novelty, 0.2) * evidence)
         total = self._belief.sum() + self._elsewhere
         self._belief, self._elsewhere = self._belief / total, self._elsewhere / total
@@ -85,6 +87,12 @@ class PlaceBelief:
         moved *= np.exp(-STUCK * novelty**2 * np.maximum(1 - 2 * np.abs(PACES), 0))[:, None]
         self._belief = moved + REJOIN * novelty / moved.size
         self._elsewhere += LEAVE * novelty
+
+
+def _telling_score(scores: Array) -> float:
+    """Higher where the whole route looks much the same, as in a forest."""
+    far = np.abs(np.arange(len(scores)) - scores.argmax()) > 4 * NEARBY
+    return max(TELLING_SCORE, OVER_RIVALS * float(scores[far].max(initial=0)))
 
 
 def _sigmas(scores: Array) -> Array:

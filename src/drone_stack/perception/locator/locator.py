@@ -17,7 +17,7 @@ from drone_stack.core.geometry import Array, wrap_angle
 from drone_stack.core.odometry_log import moved
 from drone_stack.perception.locator import edges
 from drone_stack.perception.locator.aligner import Sight, align, reference_of, sight_of
-from drone_stack.perception.locator.belief import NEARBY, PlaceBelief
+from drone_stack.perception.locator.belief import CHANCE_SIGMAS, NEARBY, PlaceBelief
 from drone_stack.perception.locator.network import Answer, PlaceNetwork, level_view
 from drone_stack.perception.locator.route import Route
 from drone_stack.perception.locator.settings import LocatorSettings
@@ -25,11 +25,12 @@ from drone_stack.perception.locator.store import NETWORK, open_route
 
 WINDOW = 12  # places either way in which the next keyframe is sought
 YAW_PER_SCALE = 0.35  # rad that count like one route scale, in choosing a keyframe
+PATIENT_FRAMES = 100
 PLAUSIBLE = 0.75  # of the best score
 EDGE_EVIDENCE = 15.0  # log likelihood for each unit of edge correlation
 MIN_CONTRAST = 2.0  # grey levels: a flatter frame is of a lens cap
-# After a miss, each frame also tries one of these sidesteps (route scales) from the guess.
-SIDESTEPS = (0.0, 1.5, -1.5)
+# After a miss, each frame tries one of these steps, ahead and left in route scales, from the guess.
+SEARCH_STEPS = ((0, 0), (0, 1.5), (0, -1.5), (-1.5, 1), (-1.5, -1))
 
 
 class Locator:
@@ -38,7 +39,8 @@ class Locator:
     ) -> None:
         self.route, self._network = route, network
         self._aligns = (settings or LocatorSettings()).align and route.spacing_m is not None
-        self._belief = PlaceBelief(len(route.places))
+        # Where landmarks should have proved a place and did not, the network must say more.
+        self._belief = PlaceBelief(len(route.places), CHANCE_SIGMAS + self._aligns)
         self._reference = lru_cache(maxsize=8)(partial(reference_of, route))
         self._edges = lru_cache(maxsize=8)(self._keyframe_edges)
         self._last: Fix | None = None  # the last that landmarks proved
@@ -104,20 +106,24 @@ class Locator:
         return self._from_nearest_keyframe(pose, self._last)
 
     def _guesses(self, stamp: float, answer: Answer, expected: Fix | None) -> Iterator[Fix]:
-        """Of look-alike places, the one nearest to where the drone was, or to the route's start."""
+        """Of look-alike places, first the one where the drone was, or at the route's start."""
         places, scores = self.route.keyframes["place"], answer.scores
         distances = np.abs(places - (places[expected.keyframe] if expected else 0))
-        plausible = scores >= min(PLAUSIBLE * scores.max(), scores.max())
-        nearest = distances[plausible].min()
-        keyframe = int(np.where(distances <= nearest + NEARBY, scores, -np.inf).argmax())
-        yield answer.fix(stamp, keyframe)
+
+        def best_within(reach: int) -> int:
+            return int(np.where(distances <= reach, scores, -np.inf).argmax())
+
         # From far to one side no keyframe looks right, and the network falls short of the offset.
-        turn, sidestep = divmod(self._misses, len(SIDESTEPS))
-        if turn % 2 == 0:
-            keyframe = int(np.where(distances <= NEARBY, scores, -np.inf).argmax())
-        guess, left = answer.fix(stamp, keyframe), SIDESTEPS[sidestep] * self.route.scale_m
-        parallax = left * np.median(np.append(self.route.landmarks(keyframe)[:40, 2], 0))
-        yield replace(guess, offset=guess.offset + np.array([0, left, 0]), yaw=guess.yaw - parallax)
+        guess = answer.fix(stamp, keyframe := best_within(NEARBY))
+        step = (
+            np.array([*SEARCH_STEPS[(self._misses - 1) % len(SEARCH_STEPS)], 0])
+            * self.route.scale_m
+        )
+        parallax = step[1] * np.median(np.append(self.route.landmarks(keyframe)[:40, 2], 0))
+        yield replace(guess, offset=guess.offset + step, yaw=guess.yaw - parallax)
+        nearest = distances[scores >= min(PLAUSIBLE * scores.max(), scores.max())].min()
+        for keyframe in dict.fromkeys([best_within(nearest + NEARBY), int(scores.argmax())]):
+            yield answer.fix(stamp, keyframe)
 
     def _from_nearest_keyframe(self, pose: Pose, near: Fix) -> Fix:
         rows, scale_m = self.route.keyframes, self.route.scale_m
@@ -132,6 +138,15 @@ class Locator:
         fix = align(sight, self._reference(guess.keyframe), guess, self.route.scale_m)
         if fix is None:
             return None
-        self._last, self._last_odometry, self._misses, self.proven = fix, odometry, 0, True
-        self._belief.settle(self.route.keyframes["place"][fix.keyframe])
+        places = self.route.keyframes["place"]
+        self.proven = True
+        self._belief.settle(places[fix.keyframe])
+        # A far place, or a loop's end, may be a look-alike: the search nearby goes on a while.
+        if self._last is None:
+            doubtful = self.route.is_at_end(fix)
+        else:
+            far = abs(places[fix.keyframe] - places[self._last.keyframe]) > WINDOW
+            doubtful = far and self._misses < PATIENT_FRAMES
+        if not doubtful:
+            self._last, self._last_odometry, self._misses = fix, odometry, 0
         return fix

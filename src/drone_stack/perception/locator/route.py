@@ -17,6 +17,7 @@ from drone_stack.core.errors import DroneStackError
 from drone_stack.core.geometry import Array, rotation, wrap_angle
 
 MAX_KEYFRAMES = 6000
+END_SCALES = 8
 LANDMARKS_PER_KEYFRAME = 160
 
 # One row for each keyframe. The first flight's come first, in the order flown: they are the
@@ -71,6 +72,12 @@ class Route:
         row = self.keyframes[fix.keyframe]
         position = row["position"] + rotation(yaw=row["yaw"]) @ fix.offset
         return Pose(fix.stamp, position, float(row["yaw"] + fix.yaw))
+
+    def is_at_end(self, fix: Fix) -> bool:
+        """Near enough to the end that, on a loop, it may really be the start."""
+        to_end = np.linalg.norm(self.places["position"][-1] - self.pose_of(fix).position)
+        late = self.keyframes["place"][fix.keyframe] > len(self.places) / 2
+        return bool(late and to_end < END_SCALES * self.scale_m)
 
     def relative_to(self, index: int, pose: Pose) -> Fix:
         row = self.keyframes[index]
