@@ -5,7 +5,8 @@ from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
 from launch_ros.substitutions import ExecutableInPackage
 
 PATHS = ("out", "route", "mission", "params_file", "textures")
-VALUES = ("speed", "world", "seed", "weather", "wind", "walkers", "length", "gates", "flight")
+WORLD = ("world", "seed", "weather", "wind", "obstacles", "walkers", "length", "gates")
+VALUES = ("speed", "flight", *WORLD)
 UPSETS = ("start", "cover_camera", "push_at")  # several numbers go in quotes: start:="1 0 20"
 FLAGS = ("view", "shadow", "overwrite")
 
