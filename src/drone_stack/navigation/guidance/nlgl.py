@@ -64,7 +64,8 @@ class Nlgl:
     ) -> tuple[Array, float]:
         """A velocity in `map`, and a yaw rate. `ground_speed` is measured, in the route's units."""
         path, lag = self.path, self._lag_s
-        lookahead = max(LOOKAHEAD_LAGS * speed * lag, 0.6 * self._scale_m)
+        pace = max(ground_speed, 0.65 * speed)  # in the route's units, which may not be metres
+        lookahead = max(LOOKAHEAD_LAGS * pace * lag, 0.6 * self._scale_m)
         target = path.point(along + lookahead)
         direction = _unit(target - pose.position)
         soon = along + ground_speed * self._settings.command_delay_s  # where it will obey
