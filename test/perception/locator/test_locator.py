@@ -62,6 +62,13 @@ def test_another_valley_is_never_proven_and_seldom_recognised(locator):
     assert np.mean([keyframe is None for keyframe, _ in answers]) > 0.9
 
 
+def test_a_view_from_far_above_is_not_taken_for_one_on_the_route(taught, locator):
+    simulator, truths = taught
+    for frame in (300, 900, 1500, 2450):
+        fix = locator.locate(0, sight(simulator, truths[frame], (0, 0, 13)))
+        assert not locator.proven or fix.offset[2] > 10
+
+
 @pytest.mark.parametrize("level", [0, 255])
 def test_a_blank_frame_is_lost_at_once(taught, locator, level):
     simulator, truths = taught

@@ -17,7 +17,9 @@ TRACKING_NOISE_PX = 0.6
 MIN_INLIERS = 12
 MIN_INLIER_SHARE = 0.6  # of the landmarks that were found
 TILT_SIGMA_RAD = math.radians(0.8)  # between two flights' IMUs
-YAW_SIGMA_RAD = math.radians(15)  # of a guess
+YAW_SIGMA_RAD = math.radians(15)  # of the network's guess
+GYRO_SIGMA_RAD = math.radians(0.2)  # of one carried from the last frame
+OWN_SHARE = 0.5  # of a depth's doubt; the rest is the odometry's scale, which all share
 AMBIGUOUS_RAD = math.radians(1.0)
 GUESS_SIGMA = 2.0  # route scales
 SETTLED = 0.15  # route scales: a pass that moves the answer less needs no other
@@ -61,11 +63,13 @@ def reference_of(route: Route, index: int) -> Reference:
     )
 
 
-def align(sight: Sight, reference: Reference, guess: Fix, scale_m: float) -> Fix | None:
+def align(
+    sight: Sight, reference: Reference, guess: Fix, scale_m: float, yaw_sigma: float = YAW_SIGMA_RAD
+) -> Fix | None:
     """The fix near `guess` on which enough landmarks agree, if there is one."""
     grey = tracking.grey(sight.image)
     for _ in range(MAX_PASSES):
-        fix, agreed = _one_pass(grey, sight, reference, guess, scale_m)
+        fix, agreed = _one_pass(grey, sight, reference, guess, scale_m, yaw_sigma)
         if fix is None:
             return None
         if math.dist(fix.offset, guess.offset) < SETTLED * scale_m:
@@ -75,7 +79,7 @@ def align(sight: Sight, reference: Reference, guess: Fix, scale_m: float) -> Fix
 
 
 def _one_pass(
-    grey: Array, sight: Sight, reference: Reference, guess: Fix, scale_m: float
+    grey: Array, sight: Sight, reference: Reference, guess: Fix, scale_m: float, yaw_sigma: float
 ) -> tuple[Fix | None, bool]:
     camera, to_level = reference.camera, reference.level_from_optical
     reference_from_live = to_level.T @ rotation(yaw=guess.yaw) @ sight.level_from_optical
@@ -97,9 +101,9 @@ def _one_pass(
     # where a near edge crosses a far one.
     typical = np.sort(depths)[len(depths) * 2 // 3] + 0.03 / scale_m
     noise = np.maximum(depths / typical, 1) ** 2 * TRACKING_NOISE_PX / camera.fx
-    matches = Matches(rays[visible][same], seen, depths, sigmas, noise)
+    matches = Matches(rays[visible][same], seen, depths, OWN_SHARE * sigmas, noise)
     level_axes = np.kron(np.eye(2), to_level)
-    sigmas = np.array([*[GUESS_SIGMA * scale_m] * 3, TILT_SIGMA_RAD, TILT_SIGMA_RAD, YAW_SIGMA_RAD])
+    sigmas = np.array([*[GUESS_SIGMA * scale_m] * 3, TILT_SIGMA_RAD, TILT_SIGMA_RAD, yaw_sigma])
     motion = solve(matches, start, start, level_axes.T @ np.diag(sigmas**-2.0) @ level_axes)
 
     reported = level_axes[[0, 1, 2, 5]]

@@ -16,7 +16,14 @@ from drone_stack.core.data import Fix, Pose
 from drone_stack.core.geometry import Array, wrap_angle
 from drone_stack.core.odometry_log import moved
 from drone_stack.perception.locator import edges
-from drone_stack.perception.locator.aligner import Sight, align, reference_of, sight_of
+from drone_stack.perception.locator.aligner import (
+    GYRO_SIGMA_RAD,
+    YAW_SIGMA_RAD,
+    Sight,
+    align,
+    reference_of,
+    sight_of,
+)
 from drone_stack.perception.locator.belief import CHANCE_SIGMAS, NEARBY, PlaceBelief
 from drone_stack.perception.locator.network import Answer, PlaceNetwork, level_view
 from drone_stack.perception.locator.route import Route
@@ -26,6 +33,7 @@ from drone_stack.perception.locator.store import NETWORK, open_route
 WINDOW = 12  # places either way in which the next keyframe is sought
 YAW_PER_SCALE = 0.35  # rad that count like one route scale, in choosing a keyframe
 PATIENT_FRAMES = 100
+YAW_GAIN = 0.1
 PLAUSIBLE = 0.75  # of the best score
 EDGE_EVIDENCE = 15.0  # log likelihood for each unit of edge correlation
 MIN_CONTRAST = 2.0  # grey levels: a flatter frame is of a lens cap
@@ -59,7 +67,10 @@ class Locator:
         if sight.image[::8, ::8].std(axis=(0, 1)).max() < MIN_CONTRAST:
             return Fix(stamp)
         expected = self._expected(stamp, odometry)
-        if expected and (fix := self._aligned(sight, expected, odometry)):
+        yaw_sigma = GYRO_SIGMA_RAD if odometry and not self._misses else YAW_SIGMA_RAD
+        if expected and (fix := self._aligned(sight, expected, odometry, yaw_sigma)):
+            if yaw_sigma == GYRO_SIGMA_RAD:  # one poor keyframe must not walk the heading away
+                self._last = replace(fix, yaw=expected.yaw + YAW_GAIN * (fix.yaw - expected.yaw))
             return fix
         answer = self._network(sight)
         if self._aligns:
@@ -134,8 +145,10 @@ class Locator:
         costs += rows["flight"][close] != rows["flight"][near.keyframe]
         return self.route.relative_to(int(close[costs.argmin()]), pose)
 
-    def _aligned(self, sight: Sight, guess: Fix, odometry: Pose | None) -> Fix | None:
-        fix = align(sight, self._reference(guess.keyframe), guess, self.route.scale_m)
+    def _aligned(
+        self, sight: Sight, guess: Fix, odometry: Pose | None, yaw_sigma: float = YAW_SIGMA_RAD
+    ) -> Fix | None:
+        fix = align(sight, self._reference(guess.keyframe), guess, self.route.scale_m, yaw_sigma)
         if fix is None:
             return None
         places = self.route.keyframes["place"]
