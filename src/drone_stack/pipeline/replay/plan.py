@@ -148,7 +148,7 @@ def _impossible(recording: Recording, flight: FlightPlan, has_mission: bool) -> 
         reasons |= dict.fromkeys(["denoiser", "locator", "steering"], no_camera)
     if "locator" in reasons:
         reasons["guidance"] = "it needs the locator"
-    if "guidance" in reasons and "avoidance" in STAGES:
+    if "guidance" in reasons:
         reasons["avoidance"] = "it needs guidance"
     if topics.DOWN_IMAGE not in held:
         reasons["landing_zone"] = "no camera looks down: see --down-topic and --camera"
