@@ -92,6 +92,8 @@ def make_replay_plan(
     elif flown and "mission" not in skipped:  # any other stage could change the flight
         unused = set(STAGES) - set(stage_names(flight))
         skipped |= dict.fromkeys(unused, "the flight did not use it: name it in --stages")
+    elif "mission" in skipped or "avoidance" not in stage_names(flight):
+        skipped.setdefault("avoidance", "no mission uses it: name it in --stages")
     played = [*SENSED, *FOR_SCORING]
     if "mission" not in skipped:
         played.append(topics.MISSION_REQUEST)
