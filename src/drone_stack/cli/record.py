@@ -38,8 +38,17 @@ def command(
 
     check_vehicle(vehicle)
     check_output(out, overwrite, marker="metadata.yaml")
-    choices = {"world": world, "seed": seed, "weather": weather, "wind": wind, "walkers": walkers}
-    choices |= {"length": length, "gates": gates, "textures": textures, "flight": flight}
+    choices = {
+        "world": world,
+        "seed": seed,
+        "weather": weather,
+        "wind": wind,
+        "walkers": walkers,
+        "length": length,
+        "gates": gates,
+        "textures": textures,
+        "flight": flight,
+    }
     scenario = validated(Scenario, choices, "sim")
     with progress_bars() as progress:
         seconds = record_simulated(scenario, out, UNEVEN if uneven else STEADY, progress=progress)

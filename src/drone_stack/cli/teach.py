@@ -56,8 +56,16 @@ def command(
         return recording
 
     check_output(out, overwrite, marker=store.MANIFEST)
-    choices = {"name": recipe, "loss": loss, "side_views": side_views, "samples": samples}
-    choices |= {"size": size, "width": width, "fov_deg": fov, "init": init}
+    choices = {
+        "name": recipe,
+        "loss": loss,
+        "side_views": side_views,
+        "samples": samples,
+        "size": size,
+        "width": width,
+        "fov_deg": fov,
+        "init": init,
+    }
     settings = validated(Recipe, choices, "teach")
     if init:
         store.open_route(init)

@@ -65,7 +65,7 @@ class Camera:
 
     def rays(self, pixels: Array) -> Array:
         """Optical-frame directions (n, 3), with z = 1, through pixels (n, 2)."""
-        plane = (pixels - (self.cx, self.cy)) / (self.fx, self.fy)
+        plane: Array = (pixels - (self.cx, self.cy)) / (self.fx, self.fy)
         if any(self.distortion) and len(pixels):
             points = np.asarray(pixels, float).reshape(-1, 1, 2)
             plane = cv2.undistortPoints(points, self.matrix, np.array(self.distortion))[:, 0]

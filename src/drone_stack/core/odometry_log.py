@@ -44,7 +44,7 @@ class OdometryLog:
         )
 
     def _append(self, log: list[Any], sample: Odometry | Imu) -> None:
-        values = (sample.attitude, getattr(sample, "position", 0.0))
+        values: tuple[Any, ...] = (sample.attitude, getattr(sample, "position", 0.0))
         if all(np.isfinite(value).all() for value in values) and (
             not log or sample.stamp > log[-1].stamp
         ):

@@ -36,8 +36,8 @@ def noise_sigma(image: Array) -> float:
 
 def wiener(image: Array, sigma: float) -> Array:
     """mean + (x - mean) * max(variance - sigma², 0) / variance, over each pixel's window."""
-    mean = cv2.boxFilter(image, cv2.CV_32F, WINDOW)
-    variance = cv2.sqrBoxFilter(image, cv2.CV_32F, WINDOW)
+    mean: Array = cv2.boxFilter(image, cv2.CV_32F, WINDOW)
+    variance: Array = cv2.sqrBoxFilter(image, cv2.CV_32F, WINDOW)
     variance -= mean * mean
     np.maximum(variance, sigma**2, out=variance)
     mean -= image

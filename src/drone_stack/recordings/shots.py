@@ -3,14 +3,17 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from drone_stack.core import topics
 from drone_stack.core.camera import Camera
 from drone_stack.core.data import Frame, Pose
 from drone_stack.core.geometry import Array
 from drone_stack.core.odometry_log import OdometryLog
+from drone_stack.core.topics import Topic
 from drone_stack.recordings.recording import Recording
 
+MOTION: tuple[Topic[Any], ...] = (topics.ODOMETRY, topics.IMU, topics.FRONT_INFO)
 WAIT_S = 0.2  # for the odometry that follows a frame
 
 
@@ -26,7 +29,7 @@ class Shot:
 
 def shots(recording: Recording) -> Iterator[Shot]:
     """The simulator's truth is never read."""
-    motion = {topics.ODOMETRY, topics.IMU, topics.FRONT_INFO} & recording.topics
+    motion = [topic for topic in MOTION if topic in recording.topics]
     if not motion:
         yield from (Shot(index, *named) for index, named in enumerate(recording.frames()))
         return

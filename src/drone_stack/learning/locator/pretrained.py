@@ -5,6 +5,8 @@ feature map. One correlation with each keyframe's template scores both. The regr
 the best template's cells moved, which means the same all along the route, so they need few views.
 """
 
+from typing import Any
+
 import timm
 import torch
 from safetensors.torch import load_file
@@ -32,15 +34,15 @@ class Trunk(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.net = timm.create_model("mobilenetv2_100", features_only=True, out_indices=(3,))
+        self.net: Any = timm.create_model("mobilenetv2_100", features_only=True, out_indices=(3,))
         self.net.blocks = self.net.blocks[:5]
         self.net.load_state_dict(load_file(shipped("models", TRUNK_FILE)))
-        self.requires_grad_(False).eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.requires_grad_(False).eval().to(memory_format=torch.channels_last)
 
     def forward(self, pixels: Tensor) -> Tensor:
         """(n, height, width, 3) to (n, rows, columns, channels)."""
         normalised = (pixels - pixels.new_tensor(IMAGENET_MEAN)) / pixels.new_tensor(IMAGENET_STD)
-        return self.net(normalised.permute(0, 3, 1, 2))[0].permute(0, 2, 3, 1)  # type: ignore[no-any-return]
+        return self.net(normalised.permute(0, 3, 1, 2))[0].permute(0, 2, 3, 1)
 
 
 class Regressors(nn.Module):
@@ -59,7 +61,7 @@ class Regressors(nn.Module):
         self.speed = BinnedBranch(TRUNK_CHANNELS, *SPEED_BINS)
 
     def forward(self, volume: Tensor) -> Tensor:
-        return self.last(self.hidden(self.each_cell(volume).flatten(1))).float()  # type: ignore[no-any-return]
+        return self.last(self.hidden(self.each_cell(volume).flatten(1))).float()
 
 
 class PretrainedLocator(nn.Module):

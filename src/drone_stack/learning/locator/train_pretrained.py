@@ -95,7 +95,7 @@ def train(route: Route, recipe: Recipe, work_dir: Path, progress: Progress) -> T
 
 def _features(network: PretrainedLocator, images: list[Array]) -> Tensor:
     with mixed_precision(torch.device("cpu")):
-        return network.trunk(torch.from_numpy(np.stack(images)).float()).float()  # type: ignore[no-any-return]
+        return network.trunk(torch.from_numpy(np.stack(images)).float()).float()
 
 
 def _days(network: PretrainedLocator, route: Route, camera: Camera, index: int) -> Tensor:
@@ -136,7 +136,8 @@ def _examples(
     progress: Progress,
 ) -> dict[str, Tensor]:
     """Synthetic views, each matched to a keyframe as in flight and labelled relative to it."""
-    rows, parts = route.keyframes, []
+    rows = route.keyframes
+    parts: list[dict[str, Tensor]] = []
     sources = np.linspace(0, len(rows), views, endpoint=False).astype(int).tolist()
     for index, repeats in itertools.groupby(sources):
         synthesiser, rng = Synthesiser(route, index, camera), np.random.default_rng([1, index])

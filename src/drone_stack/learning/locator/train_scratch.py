@@ -76,7 +76,7 @@ def train(route: Route, recipe: Recipe, work_dir: Path, progress: Progress) -> T
 
     samples = recipe.samples or PAPER_EPOCHS * len(rows)
     schedule = Schedule(max(samples // BATCH, 1), LEARNING_RATE)
-    net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    net.to(memory_format=torch.channels_last)
     history = fit(net, batches, losses, schedule, work_dir, validate, progress)
     sigmas = [history[-1]["position_m"]] * 3 + [1.5 * history[-1]["yaw_rad"]]
     return Trained(AsLocator(net, route), net, camera, sigmas, history)

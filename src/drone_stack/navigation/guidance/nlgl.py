@@ -37,7 +37,7 @@ def drag_speed_limit(
     wind = velocity + drag / math.sqrt(per_airspeed_squared * math.hypot(*drag) + 1e-9)
     budget = GRAVITY * math.tan(math.radians(settings.drag_tilt_deg)) / per_airspeed_squared
     tailwind = float(wind @ direction)
-    return tailwind + math.sqrt(max(budget - wind @ wind + tailwind**2, 0.0))
+    return tailwind + math.sqrt(max(budget - float(wind @ wind) + tailwind**2, 0.0))
 
 
 class Nlgl:

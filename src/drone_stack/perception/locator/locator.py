@@ -153,7 +153,7 @@ class Locator:
             return None
         places = self.route.keyframes["place"]
         self.proven = True
-        self._belief.settle(places[fix.keyframe])
+        self._belief.settle(int(places[fix.keyframe]))
         # A far place, or a loop's end, may be a look-alike: the search nearby goes on a while.
         if self._last is None:
             doubtful = self.route.is_at_end(fix)

@@ -69,6 +69,8 @@ class Route:
         return rotation(roll, pitch) @ LEVEL_FROM_OPTICAL
 
     def pose_of(self, fix: Fix) -> Pose:
+        if fix.keyframe is None:
+            raise ValueError("a lost fix has no pose")
         row = self.keyframes[fix.keyframe]
         position = row["position"] + rotation(yaw=row["yaw"]) @ fix.offset
         return Pose(fix.stamp, position, float(row["yaw"] + fix.yaw))

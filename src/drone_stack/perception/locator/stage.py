@@ -1,12 +1,13 @@
 """The locator as a stage."""
 
 from collections.abc import Iterator
-from typing import Protocol
+from typing import Any, Protocol
 
 from drone_stack.core import topics
 from drone_stack.core.data import Fix, Pose
 from drone_stack.core.odometry_log import OdometryLog
 from drone_stack.core.stage import Inbox, Message, Stage
+from drone_stack.core.topics import Topic
 from drone_stack.perception.locator.aligner import Sight
 from drone_stack.perception.locator.route import Route
 
@@ -18,7 +19,12 @@ class Locates(Protocol):
 
 
 class LocatorStage(Stage):
-    inputs = (topics.DENOISED, topics.FRONT_INFO, topics.IMU, topics.ODOMETRY)
+    inputs: tuple[Topic[Any], ...] = (
+        topics.DENOISED,
+        topics.FRONT_INFO,
+        topics.IMU,
+        topics.ODOMETRY,
+    )
     outputs = (topics.FIX,)
     trigger = topics.DENOISED
 

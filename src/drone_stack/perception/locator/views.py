@@ -46,6 +46,6 @@ def dense_inverse_depth(landmarks: Array, camera: Camera, cell: int = 8) -> Arra
     sums = np.zeros((*shape, 2), np.float32)
     np.add.at(sums, (rows, columns), np.column_stack([weights * landmarks[:, 2], weights]))
     # Wider along rows, where depth varies least; the broad kernel fills what the narrow one misses.
-    spread = cv2.GaussianBlur(sums, (0, 0), 2.0, sigmaY=1.0)
+    spread: Array = cv2.GaussianBlur(sums, (0, 0), 2.0, sigmaY=1.0)
     spread += 0.02 * cv2.GaussianBlur(sums, (0, 0), 10.0, sigmaY=3.0)
     return np.asarray(spread[..., 0] / (spread[..., 1] + 1e-7))
