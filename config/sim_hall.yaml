@@ -1,11 +1,12 @@
 # The simulated Tello-like vehicle, indoors.
 guidance:
   speed: 0.4
-  command_delay_s: 0.57
+  command_delay_s: 0.52
   acceleration: 0.4
   drag_area_per_kg: 0.046
   corridor_m: 3.5
 avoidance:
+  threshold: 0.9
   range_m: 2.5
   margin_m: 0.3
   detour_m: 0.0  # stop and wait

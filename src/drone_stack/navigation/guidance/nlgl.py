@@ -6,6 +6,7 @@ vehicle takes velocities, so that tilt is asked for as the velocity error that p
 """
 
 import math
+from collections import deque
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from drone_stack.navigation.guidance.settings import GuidanceSettings
 AIR_DENSITY = 1.225  # kg/m³
 LOOKAHEAD_LAGS = 2.0  # L = 2 V T damps a first-order vehicle by 0.7, as Park's L1 law does
 TRIM_GAIN, MAX_TRIM = 0.08, 0.2  # the first is over the lag squared, the second in m/s
+PREDICTED_SHARE = 0.9  # of the command delay
 BEND_S = 0.25  # twice the time that leaning takes
 MIN_SPEED_SHARE = 0.1  # so that the end is reached, and a headwind never stops the drone for good
 
@@ -47,6 +49,7 @@ class Nlgl:
         self.path, self._settings, self._scale_m = path, settings, scale_m
         self._lag_s = settings.response_s + settings.command_delay_s
         self._limits = path.speed_limits(settings.acceleration, settings.yaw_rate)
+        self._under_way: deque[Array] = deque(maxlen=int(settings.command_delay_s / TICK_S))
         self._trim = np.zeros(3)  # for a steady drift that the filter does not see
         self._held_tilt: Array | None = None  # what the vehicle's integrator has taken over
 
@@ -65,18 +68,26 @@ class Nlgl:
         """A velocity in `map`, and a yaw rate. `ground_speed` is measured, in the route's units."""
         path, lag = self.path, self._lag_s
         pace = max(ground_speed, 0.65 * speed)  # in the route's units, which may not be metres
-        lookahead = max(LOOKAHEAD_LAGS * pace * lag, 0.6 * self._scale_m)
+        # Corrections that are still on their way to the vehicle count as made (a Smith predictor),
+        # so a slow link costs little of the loop's speed.
+        position = pose.position + TICK_S * pace / max(speed, pace, 1e-6) * sum(self._under_way)
+        loop_lag = lag - PREDICTED_SHARE * TICK_S * len(self._under_way)
+        lookahead = max(LOOKAHEAD_LAGS * pace * loop_lag, 0.6 * self._scale_m)
         target = path.point(along + lookahead)
-        direction = _unit(target - pose.position)
+        direction = _unit(target - position)
         soon = along + ground_speed * self._settings.command_delay_s  # where it will obey
         velocity = speed * direction
         if self._settings.law == "nlgl-x":
             # The chord to the target cuts corners: swap it for the path's own direction.
-            direction += path.tangent(soon) - _unit(target - path.point(along))
+            correction = direction - _unit(target - path.point(along))
+            self._under_way.append(speed * correction)
+            direction = path.tangent(soon) + correction
             velocity = speed * _unit(direction) + self._tilt(soon, speed, ground_speed, drag)
             error = path.point(along) - pose.position
             if speed > 0 and math.hypot(*error) < lookahead / 2:
-                self._trim = limit_norm(self._trim + TRIM_GAIN * error / lag**2 * TICK_S, MAX_TRIM)
+                self._trim = limit_norm(
+                    self._trim + TRIM_GAIN * error / loop_lag**2 * TICK_S, MAX_TRIM
+                )
             velocity += self._trim
         turning = (path.yaw(soon + ground_speed * lag) - path.yaw(soon)) / lag
         return velocity, turning + 0.6 / lag * wrap_angle(path.yaw(along) - pose.yaw)
