@@ -8,7 +8,7 @@ from drone_stack.core.geometry import Array
 
 def another_day(image: Array, inverse_depth: Array | None, rng: np.random.Generator) -> Array:
     """`image` (RGB uint8) under random conditions. Without depth, haze is even."""
-    picture = image.astype(np.float32) / 255
+    picture: Array = image.astype(np.float32) / 255
     if rng.random() < 0.3:
         picture = _recolour_one_hue(picture, rng)
     if rng.random() < 0.35:

@@ -34,8 +34,9 @@ class Trunk(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.net: Any = timm.create_model("mobilenetv2_100", features_only=True, out_indices=(3,))
-        self.net.blocks = self.net.blocks[:5]
+        net: Any = timm.create_model("mobilenetv2_100", features_only=True, out_indices=(3,))
+        net.blocks = net.blocks[:5]
+        self.net = net
         self.net.load_state_dict(load_file(shipped("models", TRUNK_FILE)))
         self.requires_grad_(False).eval().to(memory_format=torch.channels_last)
 
