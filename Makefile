@@ -5,7 +5,7 @@ INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 .PHONY: demo test lint reference
 
 demo: .venv/.flight
-	$(BIN)/drone-stack fly sim --out runs/demo-$(shell date +%Y%m%d-%H%M%S)
+	$(BIN)/drone-stack fly sim --obstacles 2 --walkers 4 --out runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
 # torch crashes if imported after the renderer has started, so its tests get their own processes.
 test: lint

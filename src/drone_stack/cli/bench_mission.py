@@ -17,7 +17,7 @@ def command(
         Path, typer.Option(help="Keeps all work, so a run goes on where it stopped.")
     ] = Path("runs/bench-mission"),
     seed: Annotated[list[int] | None, typer.Option(help="A world; repeat for more [1 2].")] = None,
-    length: Annotated[float, typer.Option(metavar="M", min=75, help="Of the course.")] = 90.0,
+    length: Annotated[float, typer.Option(metavar="M", min=75, help="Of the course.")] = 75.0,
     deliveries: Annotated[int, typer.Option(min=0, max=10_000, help="How many.")] = 60,
     faults: Annotated[int, typer.Option(min=0, max=10_000, help="How many to inject.")] = 200,
     routes: Annotated[bool, typer.Option(help="Fly clear courses, avoidance on and off.")] = True,

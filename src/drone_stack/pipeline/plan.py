@@ -16,6 +16,7 @@ from drone_stack.pipeline.settings import Settings, load_settings
 from drone_stack.simulation.scenario import Scenario
 
 VEHICLES = ("sim",)
+USUAL_MISSIONS = {"mountains": "delivery.yaml", "corridors": "explore.yaml"}
 BAG_NAME = "flight"
 PLAN_NAME = "plan.json"
 EMPTY_BAG_BYTES = 100_000  # a bag this small holds definitions, but no flight
@@ -91,7 +92,7 @@ def make_plan(
     if settings.guidance.speed > settings.mission.max_speed:
         limit = settings.mission.max_speed
         raise DroneStackError(f"the speed is over this vehicle's mission.max_speed, {limit} m/s")
-    usual = "explore.yaml" if conditions.world == "corridors" else "route.yaml"
+    usual = USUAL_MISSIONS.get(conditions.world, "route.yaml")
     steps = load_mission(mission or shipped("config", "missions") / usual)
     if "follow_route" in steps.actions:
         route = (route or _demo_route(conditions)).resolve()

@@ -19,6 +19,7 @@ REJOINED = 0.25
 IN_THE_WAY = 0.8  # either side of the line
 OPEN, OPEN_ROWS = 1.6, 2  # a place to land has nothing so near to a side, for so many rows
 PASSED_ROWS = 6  # behind the drone, what is new still shapes the detour
+AVOIDING, WAITING = "avoiding something new", "waiting for the way to clear"
 
 
 class Advice(NamedTuple):
@@ -70,7 +71,7 @@ class DetourPilot:
             ahead = in_the_way.any() and not self._astray
             room_m = lane.row_m * in_the_way.argmax() - STANDOFF * margin if ahead else 0.0
             return self._stop(position, along, offset, room_m, elapsed)
-        self._waiting_at = None
+        self._waiting_at, self.waited_s = None, max(self.waited_s - elapsed / 2, 0.0)
         way = np.array([((rows.start + row) * lane.row_m, lane.offsets[c]) for row, c in corners])
         return self._follow(position, along, offset, way)
 
@@ -108,22 +109,22 @@ class DetourPilot:
                 return Advice()
             room_m = abs(off_route[0, 0] - along) - TAKE_OVER * margin
             if room_m > 0:
-                return Advice(self.stoppable_speed(room_m, settings.speed), None, "braking")
+                return Advice(self.stoppable_speed(room_m, settings.speed), None, AVOIDING)
         self._astray = True
         way = np.vstack([[way[0, 0], offset], way[1:]])
         travelled = arc_lengths(way)
         target = (float(np.interp(LEAD * margin, travelled, column)) for column in way.T)
-        return Advice(velocity=self._towards(position, *target), activity="going round")
+        return Advice(velocity=self._towards(position, *target), activity=AVOIDING)
 
     def _stop(
         self, position: Array, along: float, offset: float, room_m: float, elapsed: float
     ) -> Advice:
         if room_m > self._lane.row_m and self._waiting_at is None:
-            return Advice(self.stoppable_speed(room_m), None, "braking")
+            return Advice(self.stoppable_speed(room_m), None, AVOIDING)
         self._waiting_at = self._waiting_at or (along + min(room_m, 0), offset * self._astray)
         self.waited_s += elapsed
         velocity = self._towards(position, *self._waiting_at)
-        return Advice(velocity=velocity, activity="waiting for the way to clear")
+        return Advice(velocity=velocity, activity=WAITING if self.waited_s > 1 else AVOIDING)
 
     def _towards(self, position: Array, along: float, offset: float) -> Array:
         speed, lead_m = self._settings.speed, LEAD * self._settings.margin_m

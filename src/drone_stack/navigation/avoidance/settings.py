@@ -6,8 +6,9 @@ from drone_stack.core.settings import Section, setting
 
 
 class AvoidanceSettings(Section):
-    enabled: bool = setting(False, "", "Watch the route for what is new")
+    enabled: bool = setting(True, "", "Watch the route for what is new")
     model: Path | None = setting(None, "", "An obstacles model; else the shipped one")
+    threshold: float = setting(0.5, "", "Probability from which a pixel is new", gt=0, lt=1)
     range_m: float = setting(14.0, "m", "How far ahead to look", ge=1, le=50)
     margin_m: float = setting(1.1, "m", "Room to leave round what is new", ge=0.1)
     detour_m: float = setting(4.5, "m", "Furthest from the route; 0 stops and waits", ge=0, le=20)

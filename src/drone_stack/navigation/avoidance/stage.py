@@ -11,7 +11,7 @@ from drone_stack.core import topics
 from drone_stack.core.camera import LEVEL_FROM_OPTICAL
 from drone_stack.core.data import Command, Frame, Odometry, Pose, Status
 from drone_stack.core.geometry import Array, rotation
-from drone_stack.core.odometry_log import OdometryLog
+from drone_stack.core.odometry_log import OdometryLog, moved
 from drone_stack.core.stage import TICK_S, Inbox, Message, Stage
 from drone_stack.navigation.avoidance.lane import Lane
 from drone_stack.navigation.avoidance.pilot import Advice, DetourPilot
@@ -20,10 +20,12 @@ from drone_stack.navigation.avoidance.things import Things
 from drone_stack.perception.locator.route import Route
 from drone_stack.perception.obstacles.change import ChangeFinder
 from drone_stack.perception.obstacles.views import STRIP, Strip, View
+from drone_stack.perception.steering.judgement import log_odds
 
 MAX_AGE_S = 0.3  # of guidance's word; older, this stage falls silent too
 KEPT_VIEWS = 30  # by then the poses have drifted apart
 LOW_AHEAD = np.array([[STRIP.cx, 0.8 * STRIP.height]])  # tilted out of view, the way is unseen
+LEAP, SETTLING_S = 0.6, 1.5  # margins by which the pose may differ from odometry in a tick
 MASK_SHRINK = 2
 
 
@@ -42,14 +44,14 @@ class Avoidance(Stage):
         self._pilot = DetourPilot(self._lane, self._things, settings)
         self._odometry, self._poses = OdometryLog(), OdometryLog()
         self._views: deque[View] = deque(maxlen=KEPT_VIEWS)
+        self._pose: Pose | None = None
+        self._leapt_at = -math.inf
         self._seen_from = -math.inf  # how far along the route the way ahead was last in view
 
     def step(self, now: float, inbox: Inbox) -> Iterator[Message]:
         self._odometry.add(inbox.new(topics.ODOMETRY), inbox.new(topics.IMU))
-        self._poses.add(
-            Odometry(pose.stamp, pose.position, rotation(yaw=pose.yaw), np.zeros(3))
-            for pose in inbox.new(topics.POSE)
-        )
+        for each in inbox.new(topics.POSE):
+            self._note(now, each)
         command = inbox.fresh(topics.GUIDANCE_COMMAND, now, MAX_AGE_S)
         status = inbox.fresh(topics.GUIDANCE_STATUS, now, MAX_AGE_S)
         if command is None or status is None:
@@ -62,6 +64,9 @@ class Avoidance(Stage):
         along = progress.value * self._lane.path.length if progress else 0.0
         if state == "clearing":
             command, status = self._step_clear(now, pose, along, inbox.latest(topics.ODOMETRY))
+        elif self._things and now - self._leapt_at < SETTLING_S:
+            # What is new hides the route's landmarks, and may mislead the locator for a moment.
+            command = Command(now)
         elif pose and status.state == "working" and state in ("following", "returning"):
             if state == "following":
                 yield from self._look(inbox, along)
@@ -74,6 +79,16 @@ class Avoidance(Stage):
                 status = Status(now, "blocked", "there is no way past what is on the route")
         yield Message(topics.AVOIDANCE_COMMAND, command)
         yield Message(topics.AVOIDANCE_STATUS, status)
+
+    def _note(self, now: float, pose: Pose) -> None:
+        before, self._pose = self._pose, pose
+        self._poses.add([Odometry(pose.stamp, pose.position, rotation(yaw=pose.yaw), np.zeros(3))])
+        then = before and self._odometry.pose_at(before.stamp)
+        if before and then and (present := self._odometry.pose_at(pose.stamp)):
+            expected = moved(before, then, present).position
+            if math.dist(pose.position, expected) > LEAP * self._settings.margin_m:
+                self._leapt_at = now
+                self._views.clear()
 
     def _step_clear(
         self, now: float, pose: Pose | None, along: float, odometry: Odometry | None
@@ -95,13 +110,17 @@ class Avoidance(Stage):
                 continue
             then = lane.path.nearest(view.position, along - self._settings.range_m / 4, along + 1)
             strip = lane.strip_of(view, then)
+            if not view.sees(strip.points(LOW_AHEAD, 1.0)).all():
+                continue
+            self._seen_from = then
             odds = self._finder(strip, lane.keyframe_at(then), self._settings.range_m)
-            mask = (odds > 0).astype(np.uint8)
+            mask = (odds > log_odds(self._settings.threshold)).astype(np.uint8)
+            mask[:, strip.image[::4].max(axis=2).astype(bool).mean(axis=0) < 0.2] = (
+                0  # out of the frame
+            )
             self._things.update(strip, mask, self._views, then)
             self._views.appendleft(view)
             lane.mark_looked_at(strip, then)
-            if view.sees(strip.points(LOW_AHEAD, 1.0)).all():
-                self._seen_from = then
             if self._things:
                 lane.recall(then)
                 yield Message(topics.AVOIDANCE_MASK, Frame(frame.stamp, _in_frame(strip, mask)))

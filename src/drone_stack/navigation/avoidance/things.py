@@ -16,7 +16,7 @@ LEVEL_ROWS = slice(STRIP.height // 4, 3 * STRIP.height // 4)
 MIN_HEIGHT_PX, MIN_WIDTH_PX, JOINED_PX = 6, 3, 7  # of a patch of the mask; narrower gaps are closed
 BELIEVED, MOST = 3, 8  # sightings; each frame that should show a thing and does not takes one
 # In ranges.
-GUESS, GUESS_SIGMA = 0.5, 0.4  # of a depth, before there is parallax
+GUESS, GUESS_SIGMA = 0.7, 0.4  # of a depth, before there is parallax
 FURTHEST, NEAREST = 1.3, 0.14  # nearer, a thing fills the view or leaves it, and is kept as it is
 WANDER = 0.02  # of a thing's place in one frame: successive depths share their errors
 
@@ -63,11 +63,11 @@ class Things:
             first, last = STRIP.project(local)[:, 0] + (-JOINED_PX, JOINED_PX)
             own = [patch for patch in patches if patch.start <= last and patch.stop >= first]
             patches = [patch for patch in patches if patch not in own]
-            if thing.sightings >= BELIEVED and local[:, 2].min() < NEAREST * self._range_m:
+            if own and thing.sightings >= BELIEVED and local[:, 2].min() < NEAREST * self._range_m:
                 continue
             if own:
                 self._measure(thing, strip, mask, slice(own[0].start, own[-1].stop), earlier, along)
-            elif strip.sees(sides).all() or thing.sightings < BELIEVED:
+            elif strip.sees(sides.mean(axis=0, keepdims=True)).all() or thing.sightings < BELIEVED:
                 thing.sightings -= 1
         for patch in patches:
             kept.append(Thing(along + GUESS * self._range_m, (GUESS_SIGMA * self._range_m) ** 2))
@@ -87,7 +87,8 @@ class Things:
         own[:, columns] = mask[:, columns]
         depth_m = max(thing.along - along, NEAREST * self._range_m)
         if measured := depth_of(strip, own, earlier, depth_m, self._range_m):
-            noise = (measured[0] * measured[1]) ** 2
+            noise = ((measured[0] + depth_m) / 2 * measured[1]) ** 2
+            noise += max(measured[0] - 2 * depth_m, 0) ** 2  # slow to believe that it is far away
             gain = thing.variance / (thing.variance + noise)
             depth_m += gain * (measured[0] - depth_m)
             thing.along = along + depth_m

@@ -13,18 +13,18 @@ SIDEWAYS = 3.0  # a step to the side gives as much parallax as one so many times
 MAX_DIFFERENCE = 24  # grey levels: a snowflake counts for no more than any other mismatch
 
 # For one thing. Depths are in ranges, and baselines in the depth at which it is expected.
-THING_DEPTHS, THING_BASELINES = np.geomspace(0.08, 2.0, 28), (0.15, 0.4)
+THING_DEPTHS, THING_BASELINES = np.geomspace(0.08, 2.0, 28), (0.15, 0.3, 0.55)
 THING_PIXELS = 200
 SLIPS_PX = np.array([(x, y) for x in (-1.5, 0, 1.5) for y in (-1, 0, 1)], np.float32)  # of poses
 AS_GOOD = 1.12  # a cost within this factor of the best does not rule its depth out
 MIN_SPREAD = 0.1
 
 # For all that is in view. Both are in ranges, and planes beyond 1 are rivals only.
-SCENE_DEPTHS, SCENE_BASELINES = np.array([1e4, 3, *np.geomspace(1.9, 0.2, 14)]), (0.16, 0.28)
+SCENE_DEPTHS, SCENE_BASELINES = np.array([1e4, 3, *np.geomspace(1.9, 0.2, 14)]), (0.08, 0.16, 0.28)
 WINDOW, STRIDE = (5, 15), 2  # pixels: tall, as most things stand upright
 MIN_EDGE = 7  # grey levels across three pixels
 RIVAL_RATIO = 1.6  # planes so much nearer or further must match clearly worse:
-MIN_LEAD, MAX_SHARE = 1.5, 0.6  # by these grey levels, and by this share
+MIN_LEAD, MAX_SHARE = 1.5, 0.72  # by these grey levels, and by this share
 
 
 def depth_of(
@@ -51,7 +51,8 @@ def depth_of(
         costs += mismatch.mean(axis=1).reshape(len(depths), -1).min(axis=1)
     plausible = depths[costs <= AS_GOOD * costs.min()]
     spread = math.log(plausible[-1] / plausible[0]) / 2
-    return math.sqrt(plausible[0] * plausible[-1]), spread + MIN_SPREAD
+    # Too near a plane still lands on a plain thing, so the plausible ones lean that way.
+    return float(plausible[-1] * math.exp(-0.7 * spread)), spread + MIN_SPREAD
 
 
 def surfaces(strip: Strip, earlier: Sequence[View], range_m: float) -> Array:
