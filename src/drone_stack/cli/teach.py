@@ -32,8 +32,8 @@ def command(
     size: Annotated[int, typer.Option(help="Input side of the paper's networks.")] = USUAL.size,
     width: Annotated[float, typer.Option(help="Their width multiplier.")] = USUAL.width,
     fov: Annotated[
-        float, typer.Option(help="Horizontal view in degrees, if the recording has no calibration.")
-    ] = USUAL.fov_deg,
+        float | None, typer.Option(help="Degrees across, without a calibration [70; AirSim 90].")
+    ] = None,
     init: Annotated[
         Path | None,
         typer.Option(metavar="ROUTE", help="Start from its weights; retrain only the last layers."),

@@ -28,6 +28,8 @@ Row = dict[str, str]
 class AirSimLog(Recording):
     """The logged pose comes as odometry and as the IMU's attitude; rates are its differences."""
 
+    usual_fov_deg = 90.0  # AirSim's default
+
     def __init__(self, path: Path, image_topic: str | None, camera: Topic[Frame]) -> None:
         super().__init__(path, camera)
         rows = read_table(path, [*NUMBERS, "imagefile"])

@@ -44,6 +44,7 @@ def period_index(time: float, period_s: float) -> int:
 class Recording(ABC):
     """Holds no open file: each call of `frames` or `messages` streams from the start."""
 
+    usual_fov_deg = 70.0  # across, where it holds no calibration
     is_sequence = True  # False for photos, which have no times and may be unrelated
 
     def __init__(self, path: Path, camera: Topic[Frame]) -> None:

@@ -17,5 +17,7 @@ class Recipe(Section):
     size: int = setting(224, "px", "Input side of the networks trained from scratch", ge=64, le=512)
     width: float = setting(1.0, "", "Their width multiplier", ge=0.125, le=2)
     keyframe_interval_s: float = setting(0.5, "s", "Between keyframes, at cruising speed", gt=0)
-    fov_deg: float = setting(70.0, "°", "Horizontal, for want of a calibration", ge=10, le=170)
+    fov_deg: float | None = setting(
+        None, "°", "Horizontal, for want of a calibration", ge=10, le=170
+    )
     init: Path | None = setting(None, "", "A route whose weights to start from")

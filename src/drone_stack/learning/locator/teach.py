@@ -109,7 +109,9 @@ def _views(
     """The recording's frames as `camera` sees them, or as its own does at keyframe size."""
     opening = next(shots(recording))
     height, width = opening.frame.image.shape[:2]
-    lens = opening.camera or Camera.from_fov(width, height, math.radians(recipe.fov_deg))
+    lens = opening.camera or Camera.from_fov(
+        width, height, math.radians(recipe.fov_deg or recording.usual_fov_deg)
+    )
     camera = camera or ideal_camera(lens.scaled(width, height), KEYFRAME_PIXELS)
 
     def counted() -> Iterator[Shot]:
