@@ -67,9 +67,9 @@ def command(
     else:
         from drone_stack.pipeline.flight import fly_in_process as fly
     upsets = {"start": start, "blind_s": cover_camera, "push_at_s": push_at}
-    scenario = {"world": world, "seed": seed, "weather": weather, "wind": wind, "walkers": walkers}
+    scenario: dict[str, Any] = {"world": world, "seed": seed, "weather": weather, "wind": wind}
     scenario |= {"length": length, "gates": gates, "textures": textures, "flight": flight}
-    scenario |= {"obstacles": obstacles, "upsets": upsets}
+    scenario |= {"obstacles": obstacles, "walkers": walkers, "upsets": upsets}
     out = out or Path("runs", datetime.now().strftime("%Y%m%d-%H%M%S"))
     with ExitStack() as stack:
         window = None

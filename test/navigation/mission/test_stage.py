@@ -233,6 +233,12 @@ def test_the_ceiling_and_the_corridor_hold():
     assert flight.drone.position[1] > -1.5 and flight.drone.position[2] < 4.5
 
 
+def test_the_mission_ends_even_if_the_vehicle_is_never_heard_again(monkeypatch):
+    flight = flight_in("following")
+    monkeypatch.setattr(VehicleStage, "step", lambda *_: ())
+    assert [flight.run(15), flight.run(50)] == ["landing", "aborted"]
+
+
 def test_a_low_battery_lands():
     flight = flight_in("exploring")
     flight.drone.charge = 0.09

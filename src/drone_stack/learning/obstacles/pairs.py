@@ -84,7 +84,8 @@ class _Flight:
         step = self._points[index + 1] - self._points[index]
         yaw, beyond = math.atan2(step[1], step[0]), max(along - self._along[-1], 0)
         offset = beyond, aside * self._unit, rng.normal(0, 0.15 * self._unit)
-        attitude = rotation(*rng.normal(0, tilt_rad, 2), yaw + rng.normal(0, 0.05))
+        roll, pitch = rng.normal(0, tilt_rad, 2)
+        attitude = rotation(roll, pitch, yaw + rng.normal(0, 0.05))
         return self._points[index] + rotation(yaw=yaw) @ offset, attitude @ LEVEL_FROM_OPTICAL
 
     def _keyframe(self, along: float) -> View:

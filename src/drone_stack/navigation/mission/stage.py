@@ -17,6 +17,7 @@ from drone_stack.navigation.mission.whereabouts import Whereabouts
 
 DIAGNOSTICS_PERIOD_S = 1.0
 START_VALID_S = 3.0  # a start that the pre-flight check refuses for this long is forgotten
+OUT_OF_REACH_S = 60.0  # a vehicle that is silent for this long has landed by its own watchdog
 TAKEOFF_S = 20.0
 AT_THE_FENCE_M = 0.5
 ON_ROUTE = ("following", "returning", "clearing")
@@ -161,7 +162,7 @@ class MissionStage(Stage):
         if behaviour := self._behaviours.get(self._machine.step_state):
             needed.append(behaviour.sight)
             events |= self._behaviour_events(behaviour, now, inbox)
-        steady = [topics.ODOMETRY, topics.POSE, topics.AVOIDANCE_COMMAND]
+        steady: list[Topic[Any]] = [topics.ODOMETRY, topics.POSE, topics.AVOIDANCE_COMMAND]
         if behaviour is AVOIDANCE and not (doubt or stale(steady, inbox, now, max_age)):
             events[Event.CAN_STEP_CLEAR] = ""
         if lack := stale(needed, inbox, now, max_age):
@@ -208,7 +209,7 @@ class MissionStage(Stage):
             events[Event.EMERGENCY] = vehicle.detail or "the vehicle crashed"
         if vehicle.detail == topics.PILOTED and vehicle.state != "landed":
             events[Event.PILOT] = "the pilot has taken over"
-        if vehicle.state != "landed":
+        if vehicle.state != "landed" and now - vehicle.stamp < OUT_OF_REACH_S:
             events[Event.AIRBORNE] = ""
         if vehicle.state in ("landing", "landed") and self._has_flown:
             events[Event.VEHICLE_LANDING] = (

@@ -94,6 +94,8 @@ def load_mission(path: Path) -> Mission:
     values = read_yaml(path)
     root = yaml.compose(path.read_bytes(), yaml.SafeLoader)
 
+    assert root is not None  # an empty file has been refused
+
     def where(node: yaml.Node) -> str:
         return f"{path}, line {node.start_mark.line + 1}"
 

@@ -43,7 +43,8 @@ class Whereabouts:
         self._ranged = bool(below and self._odometry and 0 < below.distance_m < math.inf)
         if below and self._odometry and self._ranged:
             self._height_m = below.distance_m * self._odometry.attitude[2, 2]
-        self._pose, self._path = inbox.fresh(topics.POSE, now, max_age), path and path.points
+        self._pose = inbox.fresh(topics.POSE, now, max_age)
+        self._path = path.points if path else None
 
     def doubt(self, now: float) -> str | None:
         """How the odometry has lately gone wrong, if it has."""

@@ -65,7 +65,7 @@ def surfaces(strip: Strip, earlier: Sequence[View], range_m: float) -> Array:
 
     def cost(depth_m: float) -> Array:
         total = np.sum([_mismatch(strip.image, strip.seen_by(o, depth_m)) for o in others], axis=0)
-        return np.asarray(cv2.blur(np.float32(total / len(others)), WINDOW)[rows, columns])
+        return np.asarray(cv2.blur(total / len(others), WINDOW)[rows, columns])
 
     costs = np.array([cost(depth * range_m) for depth in SCENE_DEPTHS])
     best, depths = costs.min(axis=0), SCENE_DEPTHS[costs.argmin(axis=0)]
