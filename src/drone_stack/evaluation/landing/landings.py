@@ -46,9 +46,7 @@ class Landing:
     crashed: bool = False
 
 
-def fly(
-    simulator: Simulator, method: Method, watch: Callable[[Message], None] | None = None
-) -> None:
+def fly(simulator: Simulator, method: Method) -> None:
     """Until the drone is down or time is up. Commands pass the mission's gate, as in flight."""
     drone, now = simulator.drone, 0.0
     runner = Runner([LandingZone(method)] if method else [])
@@ -65,8 +63,6 @@ def fly(
                 drone.command(gated(message.datum, now, MissionSettings()))
             elif message.topic == topics.LANDING_STATUS and message.datum.state != "working":
                 drone.land()
-            if watch:
-                watch(message)
         now = round(now + TICK_S, 6)
     simulator.close()
 

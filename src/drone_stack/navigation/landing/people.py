@@ -22,6 +22,7 @@ MOST_BELIEF = 3.0
 MEMORY_S = 12.0  # out of view
 HISTORY_S = 1.5  # of sightings, from which velocity is fitted
 FEWEST_FOR_VELOCITY = 5
+WALKED_M = 0.9
 SLOWEST, FASTEST = 0.5, 3.0  # m/s; anything slower may be parallax or the odometry's drift
 EDGE_SHARE = 0.04  # of the frame, in which a person is only partly seen
 
@@ -49,11 +50,13 @@ class Person:
         self.last = sighting
         self.belief = min(self.belief + sighting.probability - DOUBT, MOST_BELIEF)
         self.confirmed |= self.belief >= CONFIRMED
-        if sighting.whole:
-            recent = (old for old in self.history if sighting.stamp - old.stamp < HISTORY_S)
-            self.history = [*recent, sighting]
-            if len(self.history) >= FEWEST_FOR_VELOCITY:
-                self.velocity = _velocity(self.history)
+        recent = (old for old in self.history if sighting.stamp - old.stamp < HISTORY_S)
+        self.history = [*recent, sighting]
+        # The edge of a shrinking view shifts a still person's middle, but only by their own size.
+        walked = math.dist(self.history[0].point, sighting.point) > WALKED_M + sighting.reach_m
+        usable = [old for old in self.history if old.whole or walked]
+        if (sighting.whole or walked) and len(usable) >= FEWEST_FOR_VELOCITY:
+            self.velocity = _velocity(usable)
 
     def distance(self, x: Array, y: Array, now: float, horizon_s: float) -> Array:
         """How near the predicted path comes to each point within `horizon_s`."""
