@@ -30,6 +30,7 @@ def command(
     landings: Annotated[int, typer.Option(min=1, max=9000, help="For each method.")] = 100,
     seed: Annotated[int, typer.Option(min=0, help="Of the first landing.")] = 1,
     walkers: Annotated[int, typer.Option(min=0, max=100, help="People in the village.")] = 6,
+    time_limit: Annotated[float, typer.Option(min=1, help="Seconds for a landing.")] = 180.0,
     quick: Annotated[bool, typer.Option("--quick", help=f"{QUICK_LANDINGS} landings.")] = False,
     jobs: Annotated[int, typer.Option(min=1, help="Flights at a time.")] = 1,
     as_json: AsJson = False,
@@ -54,11 +55,13 @@ def command(
     with progress_bars() as progress:
         for name in [only] if only else methods:
             method = methods[name]
-            flights = [partial(bench.land_in_village, each, method, walkers) for each in seeds]
+            flights = [
+                partial(bench.land_in_village, each, method, time_limit, walkers) for each in seeds
+            ]
             if pairs:
                 spread = (pairs[n * len(pairs) // len(seeds)] for n in range(len(seeds)))
                 flights = [
-                    partial(bench.land_on_photograph, each, method, pair, photo_width)
+                    partial(bench.land_on_photograph, each, method, time_limit, pair, photo_width)
                     for each, pair in zip(seeds, spread, strict=True)
                 ]
             shown = "paper's rule, our model" if name == "paper" and not paper_model else name

@@ -60,6 +60,6 @@ def test_each_touchdown_is_counted_by_its_worst():
 
 
 def test_the_shipped_model_lands_on_paving_where_straight_down_would_not():
-    straight, ours = (land_in_village(1016, method, 6) for method in (None, LandingSettings()))
+    straight, ours = (land_in_village(1016, method, 60, 6) for method in (None, LandingSettings()))
     assert straight.under and straight.under != (bits(PAVED),)
     assert ours.under == (bits(PAVED),) and ours.person_m > 2 and not ours.crashed

@@ -29,7 +29,6 @@ from drone_stack.simulation.simulator import Simulator
 START_HEIGHT_M = 20.0
 START_RADIUS_M = 20.0  # round the village's centre
 WINDS = (0.0, 5.0, 10.0, 20.0)  # m/s at the peak, by seed
-TIME_LIMIT_S = 180.0
 PERSON_GAP_M = 2.0
 SHOULDERS_M = 0.3  # from a walker's middle
 FORBIDDEN = (Ground.WATER, Ground.BUILDING, Ground.VEHICLE, Ground.PERSON)
@@ -46,13 +45,13 @@ class Landing:
     crashed: bool = False
 
 
-def fly(simulator: Simulator, method: Method) -> None:
+def fly(simulator: Simulator, method: Method, limit_s: float) -> None:
     """Until the drone is down or time is up. Commands pass the mission's gate, as in flight."""
     drone, now = simulator.drone, 0.0
     runner = Runner([LandingZone(method)] if method else [])
     if method is None:
         drone.land()
-    while drone.airborne and now < TIME_LIMIT_S:
+    while drone.airborne and now < limit_s:
         flying = drone.mode == "flying"
         messages = simulator.advance(now, ("down",) if flying else ())
         state = Status(now, OWN_STATE if flying else "landing")
@@ -77,9 +76,9 @@ def above_village(seed: int, walkers: int) -> Simulator:
     return simulator
 
 
-def land_in_village(seed: int, method: Method, walkers: int) -> Landing:
+def land_in_village(seed: int, method: Method, limit_s: float, walkers: int) -> Landing:
     simulator = above_village(seed, walkers)
-    fly(simulator, method)
+    fly(simulator, method, limit_s)
     drone = simulator.drone
     if drone.airborne and not drone.contacts:
         return Landing(seed, drone.time)
@@ -91,13 +90,15 @@ def land_in_village(seed: int, method: Method, walkers: int) -> Landing:
     return Landing(seed, drone.time, under, person_m, drone.mode == "crashed")
 
 
-def land_on_photograph(seed: int, method: Method, pair: Pair, width_m: float) -> Landing:
+def land_on_photograph(
+    seed: int, method: Method, limit_s: float, pair: Pair, width_m: float
+) -> Landing:
     image, labels = pair.load()
     ground, scenario = PhotoGround(image, width_m), Scenario(seed=seed, wind=WINDS[1])
     simulator, rng = Simulator(scenario, ground.build(scenario)), scenario.flight_rng("start")
     start = np.append(ground.size_m * rng.random(2) * (1, -1), START_HEIGHT_M)
     simulator.place(start, rng.uniform(0, math.tau), flying=True)
-    fly(simulator, method)
+    fly(simulator, method, limit_s)
     drone = simulator.drone
     if drone.airborne:
         return Landing(seed, drone.time)
