@@ -72,7 +72,10 @@ class Drone:
 
     def surface_under(self, position: Array) -> str:
         """The label of what a drone at rest there stands on."""
-        self.place(position - np.array([0, 0, HALF_HEIGHT_M + 0.03]), 0.0)
+        for sunk_m in np.arange(0.01, self.world.airframe.radius_m, 0.01):  # it may stand tilted
+            self.place(position - np.array([0, 0, HALF_HEIGHT_M + sunk_m]), 0.0)
+            if self.data.ncon:
+                break
         deepest_first = self.data.contact.geom[self.data.contact.dist.argsort()]
         touched = (self.world.labels[geom] for geom in deepest_first.ravel())
         return next((label for label in touched if label != "drone"), "nothing")

@@ -103,7 +103,7 @@ def fly_unrecorded(plan: FlightPlan, fault: Fault | None) -> tuple[FlightLog, di
         progress = 0.0
         for now, (topic, datum) in messages:
             if topic is topics.PROGRESS:
-                progress = datum.value
+                progress = max(progress, datum.value)
             elif topic is topics.MISSION_STATE:
                 front = datum.state not in ("landing_safely", "landing")
                 down = datum.state == "waiting" or (progress > 0.95 and datum.state != "landing")
