@@ -39,8 +39,8 @@ def approach(depth_m):
 def test_looming_gives_the_depth_of_a_thing_dead_ahead(depth_m):
     strip, mask, earlier = approach(depth_m)
     measured, doubt = depth_of(strip, mask, earlier, 7.0, RANGE_M)
-    assert measured == pytest.approx(depth_m, rel=0.15)
-    assert doubt < 0.3
+    assert 0.8 * depth_m < measured < 1.1 * depth_m  # it may err, but on the near side
+    assert abs(math.log(measured / depth_m)) / 2 < doubt < 0.3
 
 
 def test_without_motion_there_is_no_depth():
