@@ -49,6 +49,8 @@ def command(
     """Train a steering model. Beside it go a checkpoint (.safetensors) and its curves (.png)."""
     if out.suffix != ".tflite":
         raise DroneStackError(f"--out must end in .tflite: {out} does not")
+    if start and backbone:
+        raise DroneStackError("--start brings its own backbone: leave out --backbone")
     for suffix in (".tflite", ".safetensors", ".png"):
         check_output(out.with_suffix(suffix), overwrite)
     given = {"loss": loss, "epochs": epochs, "learning_rate": learning_rate, "recall": recall}

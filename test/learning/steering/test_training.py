@@ -196,3 +196,28 @@ def test_training_refuses_to_replace_a_model(trained, data, capsys):
     with pytest.raises(SystemExit):
         main(["train", "steering", str(data), "--out", str(trained)])
     assert "already exists" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "backbone"),
+    [
+        ("paper", SMALL.backbone),
+        ("paper-regression", SMALL.backbone),
+        ("default", "resnet18"),
+        ("pulp-dronet-v3", "pulp-dronet-v3"),
+    ],
+)
+def test_every_recipe_lowers_its_loss(trained, samples, name, backbone):
+    small = {"backbone": backbone, "pretrained": False, "blocks": 1, "width": 64, "height": 48}
+    recipe = RECIPES[name].model_copy(update=small)
+    card = SteeringModel(trained).card.model_copy(update={"colour": recipe.colour})
+    batch = Batches([samples], recipe, card, 0).plain(samples[:4])
+    objective = Objective(recipe, 0.2, {"steering": torch.ones(3), "collision": torch.ones(2)})
+    network, losses = SteeringNetwork(recipe).train(), []
+    optimiser = torch.optim.AdamW(network.parameter_groups(recipe))
+    for _ in range(3):
+        optimiser.zero_grad()
+        losses.append(objective(network, batch)["loss"])
+        losses[-1].backward()
+        optimiser.step()
+    assert losses[-1] < losses[0]

@@ -33,6 +33,7 @@ def read_samples(root: Path, scratch: Path, labels: Labels = "ours") -> list[Sam
         if found:
             folders.clear()
         samples += found
+    samples = [s for s in samples if not (math.isnan(s.yaw_rate) and math.isnan(s.collision))]
     if not samples:
         raise DroneStackError(
             f"{root} holds no labelled frames: expected {', '.join(V3_FILES)}, labels.txt, "

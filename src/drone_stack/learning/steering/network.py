@@ -1,6 +1,6 @@
 """A backbone with linear heads for steering, yaw rate, collision and room."""
 
-from typing import Any
+from typing import Any, cast
 
 import timm
 import torch
@@ -31,7 +31,7 @@ def _backbone(recipe: Recipe, channels: int) -> Any:
     if isinstance(backbone, VisionTransformer):
         backbone.blocks = backbone.blocks[: recipe.blocks]
         for attention in (layer for layer in backbone.modules() if isinstance(layer, Attention)):
-            attention.fused_attn = False  # on a CPU, the fused kernel trains slower
+            cast(Any, attention).fused_attn = False  # on a CPU, the fused kernel trains slower
     return backbone
 
 

@@ -13,8 +13,8 @@ class Recipe(Section):
     backbone: str = "vit_tiny_patch16_224.augreg_in21k_ft_in1k"  # a timm name, or DRONET
     blocks: int | None = 6  # how many of a transformer's blocks to keep; None keeps all
     pretrained: bool = True
-    width: int = 128
-    height: int = 96
+    width: int = pydantic.Field(default=128, ge=32, le=1024)
+    height: int = pydantic.Field(default=96, ge=32, le=1024)
     colour: Literal["rgb", "grey"] = "grey"
     normalise: Literal["frame", "imagenet"] = "frame"
     pooling: Literal["patches", "class-token", "flatten"] = "patches"

@@ -112,8 +112,6 @@ def _network(job: Job, samples: Sequence[Sample], teacher: Checkpoint | None) ->
         return Checkpoint(job.start).network
     taught = {*_labelled_heads(job.recipe, samples), *(teacher.network.heads if teacher else ())}
     heads = tuple(head for head in job.recipe.heads if head in taught)
-    if not heads:
-        raise DroneStackError("every label in the training data is empty")
     return SteeringNetwork(job.recipe.model_copy(update={"heads": heads}))
 
 
@@ -153,6 +151,7 @@ def train(
         recipe, shape = job.recipe, network.recipe
         steps = math.ceil(recipe.epochs * len(samples) / recipe.batch)
         sources = [f"{root.name} ({len(each)})" for root, each in zip(job.data, sets, strict=True)]
+        base = job.start.name if job.start else shape.backbone
         card = Card(
             task="steering",
             width=shape.width,
@@ -160,7 +159,7 @@ def train(
             colour=shape.colour,
             outputs=network.outputs,
             classes=CLASSES,
-            origin=f"{shape.backbone}, {steps * recipe.batch} samples with {recipe.loss} loss, "
+            origin=f"{base}, {steps * recipe.batch} samples with {recipe.loss} loss, "
             f"from the frames of {', '.join(sources)}",
         )
         batches = Batches(sets, recipe, card, job.seed)
