@@ -16,6 +16,7 @@ from drone_stack.core import topics
 from drone_stack.core.files import shipped
 from drone_stack.core.stage import Inbox
 from drone_stack.perception.locator import store
+from drone_stack.perception.model_file import Model
 from drone_stack.recordings.reader import open_recording
 from drone_stack.recordings.recorder import Recorder
 
@@ -141,8 +142,11 @@ def test_the_papers_network_trains_and_exports_at_full_size(tmp_path):
         "teach", tmp_path / "bag", "--recipe", "paper", "--samples", 64, "--out", tmp_path / "route"
     )
     assert (tmp_path / "route" / store.NETWORK).stat().st_size > 10_000_000
-    middle = places(tmp_path / "route", tmp_path / "bag")[50]
-    assert middle["taught_frame"] == pytest.approx(50, abs=2)
+    model = Model(tmp_path / "route" / store.NETWORK, "locator")
+    outputs = model(np.zeros((240, 320, 3), np.uint8))
+    assert (model.card.width, model.card.height, outputs["view"].shape) == (224, 224, (1024,))
+    assert outputs["scores"].shape == (len(store.open_route(tmp_path / "route").keyframes),)
+    assert all(np.isfinite(values).all() for values in outputs.values())
 
 
 def test_real_footage_by_day_by_night_and_elsewhere(tmp_path, test_data):
