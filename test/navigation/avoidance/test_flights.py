@@ -54,3 +54,16 @@ def test_the_route_remembers_its_gates_as_no_place_to_land(gate):
     ]
     assert 2 < 0.5 * len(tight) < 10
     assert np.median(tight) == pytest.approx(15 * gate + FIRST_GATE_M, abs=4)
+
+
+@pytest.mark.parametrize("detour_m", [0.0, 4.5])
+def test_the_pilot_answers_beyond_every_edge_of_the_lane(detour_m):
+    settings = AvoidanceSettings(detour_m=detour_m)
+    lane = Lane(open_route(shipped("models", "demo_route")), settings)
+    pilot = DetourPilot(lane, Things(lane, settings.range_m), settings)
+    for along in (-5.0, 0.0, lane.path.length, lane.path.length + 30):
+        for offset in (-50.0, 0.0, 50.0):
+            position = lane.point(along, offset)
+            assert pilot.into_the_open(position, along) is None
+            assert pilot.onward(position, along, along, 0.1).velocity is None
+            assert pilot.back(position, along).velocity is None

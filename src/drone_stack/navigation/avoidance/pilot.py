@@ -88,12 +88,14 @@ class DetourPilot:
         """A slow velocity along the route to the nearest stretch with room; None once there."""
         lane, margin = self._lane, self._settings.margin_m
         rows, offset = lane.ahead(along, 4 * OPEN_ROWS), lane.offset_of(position, along)
+        if not abs(offset) <= OPEN * margin:  # off the route, its memory is no guide
+            return None
         taken = (lane.remembered(rows) | self._things.cells(rows))[
             :, np.abs(lane.offsets - offset) < OPEN * margin
         ]
         free = rows.start + np.flatnonzero(~grown(taken, OPEN_ROWS, OPEN_ROWS, 0).any(axis=1))
         here = lane.row_of(along)
-        if not len(free) or here in free or abs(offset) > OPEN * margin:
+        if not len(free) or here in free:
             return None
         direction = np.sign(free[np.abs(free - here).argmin()] - here)
         return (
