@@ -77,7 +77,7 @@ class Legend:
                 if image.width * image.height > MAX_MASK_PIXELS:
                     raise DroneStackError(f"{path} has over {MAX_MASK_PIXELS:,} pixels")
                 indexed = not self.colours and image.mode in ("P", "I", "I;16")
-                values = np.atleast_3d(image if indexed else image.convert("RGB"))
+                values = np.atleast_3d(np.asarray(image if indexed else image.convert("RGB")))
         except (UnidentifiedImageError, Image.DecompressionBombError, OSError) as error:
             raise DroneStackError(f"{path} is not a readable mask") from error
         grey = (values == values[..., :1]).all()

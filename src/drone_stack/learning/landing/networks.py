@@ -80,22 +80,21 @@ class Segmenter(nn.Module):
         super().__init__()
         if not timm.is_model(recipe.backbone):
             raise DroneStackError(f"timm has no backbone '{recipe.backbone}'")
-        self.encoder: Any = timm.create_model(
-            recipe.backbone, recipe.pretrained, features_only=True
-        )
-        if self.encoder.feature_info.reduction()[-4:] != [4, 8, 16, 32]:
+        encoder: Any = timm.create_model(recipe.backbone, recipe.pretrained, features_only=True)
+        if encoder.feature_info.reduction()[-4:] != [4, 8, 16, 32]:
             raise DroneStackError(f"{recipe.backbone} gives no features at strides 4 to 32")
-        channels = self.encoder.feature_info.channels()
+        channels = encoder.feature_info.channels()
         if recipe.backbone == MOBILENET_V2 and recipe.decoder == "additive":
             # Its last two blocks are 44% of its weights, and specific to ImageNet.
-            self.encoder.blocks[5], self.encoder.blocks[6] = (
-                self.encoder.blocks[5][:2],
+            encoder.blocks[5], encoder.blocks[6] = (
+                encoder.blocks[5][:2],
                 nn.Identity(),
             )
-            channels[-1] = self.encoder.blocks[5][-1].conv_pwl.out_channels
+            channels[-1] = encoder.blocks[5][-1].conv_pwl.out_channels
+        self.encoder: nn.Module = encoder
         unet = recipe.decoder == "unet"
         self.decoder = UNetDecoder(channels, recipe.dropout) if unet else AdditiveDecoder(channels)
-        config = self.encoder.pretrained_cfg
+        config = encoder.pretrained_cfg
         # Whole rows: LiteRT spends a third of the network's time on broadcasting three values.
         mean, std = (255 * torch.tensor(config[key] * recipe.width) for key in ("mean", "std"))
         self.mean = nn.Buffer(mean, persistent=False)

@@ -16,7 +16,7 @@ def clouds(size: tuple[int, int], random: Generator, cells: int, roughness: floa
     while 2 * len(field) <= size[1]:
         weight *= roughness
         field = cv2.resize(field, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
-        field += weight * random.standard_normal(field.shape, np.float32)
+        field = field + weight * random.standard_normal(field.shape, np.float32)
     field = cv2.resize(field, size)
     return np.asarray((field - field.mean()) / field.std())
 
@@ -80,7 +80,8 @@ def not_ground(size: tuple[int, int], random: Generator) -> Array:
         noise = random.integers(0, 256, shape, np.uint8) * np.ones(3, np.uint8)
         return cv2.resize(noise, size)
     zenith = np.array([random.uniform(40, 150), random.uniform(120, 175), random.uniform(185, 255)])
-    haze = np.linspace(*random.uniform(0, 0.9, 2), size[1], dtype=np.float32)[:, None, None]
+    top, bottom = random.uniform(0, 0.9, 2)
+    haze = np.linspace(top, bottom, size[1], dtype=np.float32)[:, None, None]
     clear = zenith * (1 - haze) + np.array([205, 215, 228]) * haze
     cover = clouds(size, random, int(random.integers(2, 7)), random.uniform(0.45, 0.7))
     cover = 0.5 + 0.5 * np.tanh(cover * random.uniform(0.4, 2) + random.uniform(-3, 2))[..., None]
