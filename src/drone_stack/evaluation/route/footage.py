@@ -71,13 +71,13 @@ def _ours(route: Path, repeat: Path) -> Array:
 
 
 def _correlation(taught: Path, repeat: Path) -> Array:
-    """The same by QVPR's matching. It has no odometry here, so it gets our sequence filter."""
+    """The same by QVPR's matching, which is never lost. Our sequence filter replaces odometry."""
     known, live = (
         [thumbnail(f.image) for _, f in open_recording(p).frames()] for p in (taught, repeat)
     )
     belief, answers = PlaceBelief(len(known)), []
     for image in live:
         scores, shifts = np.array([slide(image, each) for each in known]).T
-        place = belief.update(scores, image / np.linalg.norm(image))
-        answers.append((np.nan, np.nan) if place is None else (place, shifts[place]))
+        belief.update(scores, image / np.linalg.norm(image))
+        answers.append((belief.likeliest, shifts[belief.likeliest]))
     return np.array(answers).T

@@ -55,9 +55,15 @@ class PlaceBelief:
         self._belief *= np.exp(max(novelty, 0.2) * evidence)
         total = self._belief.sum() + self._elsewhere
         self._belief, self._elsewhere = self._belief / total, self._elsewhere / total
-        by_place = self._belief.sum(axis=0)
-        best = int(by_place.argmax())
-        return best if by_place[max(best - NEARBY, 0) : best + NEARBY + 1].sum() > 0.5 else None
+        best = self.likeliest
+        return (
+            best if self._belief[:, max(best - NEARBY, 0) : best + NEARBY + 1].sum() > 0.5 else None
+        )
+
+    @property
+    def likeliest(self) -> int:
+        """Of the route's places, however unlikely."""
+        return int(self._belief.sum(axis=0).argmax())
 
     def choose(self, log_likelihoods: dict[int, float]) -> int:
         """Share the belief in these places anew, by further evidence, and return the likeliest."""
