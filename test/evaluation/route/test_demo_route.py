@@ -58,3 +58,5 @@ def test_a_covered_camera_stops_the_flight_and_lands(truth):
     assert (log.outcome, log.vehicle_status, log.contacts) == ("aborted", "landed", [])
     after = log.truth[log.truth[:, 0] >= 9, 1:3]
     assert np.linalg.norm(after - after[0], axis=1).max() < 9
+    hovering = (log.truth[:, 0] > 12) & (log.truth[:, 0] < 19)
+    assert np.ptp(log.truth[hovering, 3]) < 0.3

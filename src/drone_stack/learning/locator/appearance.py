@@ -22,7 +22,7 @@ def another_day(image: Array, inverse_depth: Array | None, rng: np.random.Genera
     if rng.random() < 0.3:
         _specks(picture, rng)
     if rng.random() < 0.5:
-        picture += rng.uniform(0, 0.05) * rng.standard_normal(grey.shape, np.float32)
+        picture = picture + rng.uniform(0, 0.05) * rng.standard_normal(grey.shape, np.float32)
     if rng.random() < 0.4:
         picture = cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.4, 1.2))
     return np.asarray(np.clip(picture * 255, 0, 255), np.uint8)

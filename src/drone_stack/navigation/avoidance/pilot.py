@@ -98,9 +98,8 @@ class DetourPilot:
         if not len(free) or here in free:
             return None
         direction = np.sign(free[np.abs(free - here).argmin()] - here)
-        return (
-            self._towards(position, along + direction * LEAD * margin, offset * self._astray) / 2.5
-        )
+        velocity = self._towards(position, along + direction * LEAD * margin, offset * self._astray)
+        return np.append(velocity[:2] / 2.5, 0.0)  # level: a blind drone's height has drifted
 
     def _follow(self, position: Array, along: float, offset: float, way: Array) -> Advice:
         """`way` (n, 2) is by distance along the route and offset from it."""

@@ -67,12 +67,14 @@ class Whereabouts:
             yield _bound(offset, self._pose.yaw, self._limits.corridor_m)
 
     def keep_station(self, now: float, wanted: bool) -> Command:
-        """Hover against the vehicle's own drift: by the route's pose, or else in height only."""
+        """Hover against the vehicle's own drift: by the route's pose, and the rangefinder."""
         pose, odometry = self._pose, self._odometry
         if not (wanted and odometry and (pose or self._ranged)):
             self._station = None
             return Command(now)
-        here = pose.position if pose else np.array([0, 0, self._height_m])
+        here = pose.position.copy() if pose else np.zeros(3)
+        if self._ranged:  # without fixes the pose is only odometry, and drifts with the drone
+            here[2] = self._height_m
         if self._station is None or math.dist(here, self._station) > STATION_REACH_M:
             self._station = here if math.hypot(*odometry.velocity) < STILL else None
             return Command(now)
