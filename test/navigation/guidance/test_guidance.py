@@ -52,6 +52,16 @@ def test_looking_round_in_a_hover_is_no_part_of_the_path():
     assert (np.diff(along) >= 0).all()
 
 
+def test_overshooting_and_backing_up_is_left_out_but_corners_and_u_turns_stay():
+    def length(xs, ys):
+        return path_of(route_along(np.column_stack([xs, ys, 0 * np.array(ys)]), 0.0))[0].length
+
+    assert length([0, 1.5, 3, 4.5, 3.4, 2.5, 3.6, 5, 6.5, 8], [0] * 10) == pytest.approx(8)
+    assert length([0, 1.5, 3, 4.5, 4.5, 4.5, 4.5], [0, 0, 0, 0, 1.5, 3, 4.5]) == pytest.approx(9)
+    there_and_back = [*np.arange(0, 30, 1.5), *np.arange(30, -1, -1.5)]
+    assert length(there_and_back, [0] * 41) == pytest.approx(54)  # less two keyframes of its tip
+
+
 @given(st.floats(-3, 3), st.floats(-3, 3), st.sampled_from(["nlgl", "nlgl-x"]))
 def test_the_law_heads_back_to_the_line(left, up, law):
     path = Path(np.outer(np.arange(0, 60, 1.5), (1, 0, 0)), np.zeros(40))

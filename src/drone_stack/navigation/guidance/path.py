@@ -5,6 +5,8 @@ import numpy as np
 from drone_stack.core.geometry import Array, arc_lengths
 from drone_stack.perception.locator.route import Route
 
+MILLING = 2.2  # route scales across
+DETOUR = 1.5  # times the direct way; a square corner is 1.41
 HOVER_SHARE = 0.2  # of the usual speed: slower keyframes were taken while looking round
 
 
@@ -60,13 +62,28 @@ def path_of(route: Route) -> tuple[Path, Array]:
     places = route.places
     moving = places["speed"] > HOVER_SHARE * np.quantile(places["speed"], 0.75)
     kept, last = [0], len(places) - 1
-    for index in np.flatnonzero(moving[:last]):
-        gaps = np.linalg.norm(
-            places["position"][[kept[-1], last]] - places["position"][index], axis=1
-        )
-        near_end = gaps[1] < route.scale_m / 2 and index > last - 4
-        if gaps[0] > route.scale_m / 2 and not near_end:
-            kept.append(int(index))
+    positions = places["position"] / route.scale_m
+    for index in np.flatnonzero(moving[:last]).tolist():
+        del kept[_before_milling(positions, kept, index) + 1 :]
+        gaps = np.linalg.norm(positions[[kept[-1], last]] - positions[index], axis=1)
+        near_end = gaps[1] < 0.5 and index > last - 4
+        if gaps[0] > 0.5 and not near_end:
+            kept.append(index)
     kept.append(last)
     path = Path(places["position"][kept], np.unwrap(places["yaw"])[kept])
     return path, np.interp(route.keyframes["place"], kept, path.along)
+
+
+def _before_milling(positions: Array, kept: list[int], index: int) -> int:
+    """Which of `kept` to go on from: the last, unless the pilot has milled about since another.
+
+    A path that doubles back on itself would be circled for ever. `positions` are in route scales.
+    """
+    start, here = len(kept) - 1, positions[index]
+    for earlier in range(len(kept) - 2, -1, -1):
+        if np.linalg.norm(positions[kept[earlier] : index] - here, axis=1).max() > MILLING:
+            break
+        direct = np.linalg.norm(positions[kept[earlier]] - here)
+        if arc_lengths(positions[[*kept[earlier:], index]])[-1] > DETOUR * direct:
+            start = earlier
+    return start

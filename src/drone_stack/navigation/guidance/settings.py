@@ -4,9 +4,11 @@ from typing import Literal
 
 from drone_stack.core.settings import Section, setting
 
+CRAWL = 0.3  # m/s: slower, a vehicle's own drift wins
+
 
 class GuidanceSettings(Section):
-    speed: float = setting(2.0, "m/s", "Cruising speed", gt=0, le=20)
+    speed: float = setting(2.0, "m/s", "Cruising speed", ge=CRAWL, le=20)
     return_speed_share: float = setting(0.35, "", "Of that, flying back tail first", gt=0, le=1)
     acceleration: float = setting(2.5, "m/s²", "In speeding up, braking and turning", gt=0)
     yaw_rate: float = setting(0.7, "rad/s", "Slow down where the route turns faster", gt=0)

@@ -12,14 +12,13 @@ from drone_stack.core.odometry_log import OdometryLog
 from drone_stack.core.stage import TICK_S, Inbox, Message, Stage
 from drone_stack.navigation.guidance.filter import BIAS, Estimate
 from drone_stack.navigation.guidance.nlgl import Nlgl, level_drag
-from drone_stack.navigation.guidance.settings import GuidanceSettings
+from drone_stack.navigation.guidance.settings import CRAWL, GuidanceSettings
 from drone_stack.navigation.guidance.tracker import RouteTracker
 from drone_stack.perception.locator.route import Route
 
 FRESH_FIX_S = 0.35  # older than this, and the drone begins to slow down
 # In route scales: full speed needs a position this sure, and this near to the path.
 SURE, NEAR = 0.15, 0.4
-CRAWL = 0.3  # m/s: slower, a vehicle's own drift wins
 ARRIVED = 0.15  # route scales from the end
 FACING_RAD = 0.3  # full speed needs a heading this near to the taught one
 LOOK_AFTER_S, LOOK_PERIOD_S, LOOK_RAD = 2.0, 7.0, 0.9
@@ -102,14 +101,15 @@ class Guidance(Stage):
         settings, law, pose = self._settings, self._law, estimate.pose
         along, cruise = self._tracker.along, settings.speed
         if self._returning:
-            along, cruise = law.path.length - along, cruise * settings.return_speed_share
+            along = law.path.length - along
+            cruise = max(cruise * settings.return_speed_share, CRAWL)
         if law.path.length - along < ARRIVED * self._scale_m:
             return Command(now), Status(now, "done")
         map_from_body = rotation(yaw=pose.yaw) @ tilt_of(odometry.attitude)
         drag = level_drag(inbox.latest(topics.IMU), map_from_body)
         velocity = map_from_body @ odometry.velocity
         speed = law.allowed_speed(along, cruise, velocity, drag)
-        speed = min(speed, cruise * self._confidence(now, estimate, along))
+        speed = min(speed, cruise * self._confidence(now, estimate, along, cruise))
         self._speed = min(speed, self._speed + settings.acceleration * TICK_S)
         wanted, yaw_rate = law.steer(pose, along, self._speed, math.hypot(*velocity), drag)
         # The vehicle flies by its own biased estimate, and will have turned before it obeys.
@@ -117,7 +117,7 @@ class Guidance(Stage):
         level = (wanted - estimate.state[BIAS]) @ rotation(yaw=heading_then)
         return Command(now, level, yaw_rate), Status(now, "working")
 
-    def _confidence(self, now: float, estimate: Estimate, along: float) -> float:
+    def _confidence(self, now: float, estimate: Estimate, along: float, cruise: float) -> float:
         """The share of cruising speed that is safe with what is known."""
         pose, path = estimate.pose, self._law.path
         late = now - self._tracker.last_fix_stamp - FRESH_FIX_S
@@ -125,5 +125,5 @@ class Guidance(Stage):
         sure = SURE * self._scale_m / estimate.position_sigma_m
         near = NEAR * self._scale_m / (math.dist(pose.position, path.point(along)) + 1e-6)
         facing = (FACING_RAD / (abs(wrap_angle(path.yaw(along) - pose.yaw)) + 1e-6)) ** 2
-        crawl = CRAWL / self._settings.speed
+        crawl = CRAWL / cruise
         return float(np.clip(min(fresh, max(min(sure, max(near, 0.25)), crawl), facing), 0, 1))
