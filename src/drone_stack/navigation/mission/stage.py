@@ -64,6 +64,7 @@ class MissionStage(Stage):
         start_at_once: bool,
         *,
         avoiding: bool = False,
+        can_find_ground: bool = False,
         shadow: bool = False,
         taught_with: Camera | None = None,
     ) -> None:
