@@ -15,6 +15,7 @@ import numpy as np
 from drone_stack.core.data import Fix, Pose
 from drone_stack.core.geometry import Array, wrap_angle
 from drone_stack.core.odometry_log import moved
+from drone_stack.perception.blank import shows_nothing
 from drone_stack.perception.locator import edges
 from drone_stack.perception.locator.aligner import (
     GYRO_SIGMA_RAD,
@@ -64,7 +65,7 @@ class Locator:
     def locate(self, stamp: float, sight: Sight, odometry: Pose | None = None) -> Fix:
         """`odometry` is the vehicle's own pose when the frame was taken, if it has one."""
         self.proven = False
-        if sight.image[::8, ::8].std(axis=(0, 1)).max() < MIN_CONTRAST:
+        if shows_nothing(sight.image, MIN_CONTRAST):
             return Fix(stamp)
         expected = self._expected(stamp, odometry)
         yaw_sigma = GYRO_SIGMA_RAD if odometry and not self._misses else YAW_SIGMA_RAD
