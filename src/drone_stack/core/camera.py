@@ -63,6 +63,15 @@ class Camera:
         cx, cy = (self.cx + 0.5) * sx - 0.5, (self.cy + 0.5) * sy - 0.5
         return Camera(width, height, self.fx * sx, self.fy * sy, cx, cy, self.distortion)
 
+    def undistorted(self) -> tuple["Camera", tuple[Array, Array]]:
+        """The widest ideal lens that this one's picture fills, and `cv2.remap`'s maps to it."""
+        size, distortion = (self.width, self.height), np.array(self.distortion)
+        ideal = cv2.getOptimalNewCameraMatrix(self.matrix, distortion, size, 0)[0]
+        maps = cv2.initUndistortRectifyMap(
+            self.matrix, distortion, np.eye(3), ideal, size, cv2.CV_16SC2
+        )
+        return Camera(*size, *map(float, ideal[[0, 1, 0, 1], [0, 1, 2, 2]])), maps
+
     def rays(self, pixels: Array) -> Array:
         """Optical-frame directions (n, 3), with z = 1, through pixels (n, 2)."""
         plane: Array = (pixels - (self.cx, self.cy)) / (self.fx, self.fy)

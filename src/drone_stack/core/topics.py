@@ -21,6 +21,7 @@ FRONT_IMAGE = Topic("camera/front/image_raw", data.Frame, "front_optical", "Fron
 FRONT_INFO = Topic("camera/front/camera_info", data.Calibration, "front_optical", "Its intrinsics")
 DOWN_IMAGE = Topic("camera/down/image_raw", data.Frame, "down_optical", "Down camera")
 DOWN_INFO = Topic("camera/down/camera_info", data.Calibration, "down_optical", "Its intrinsics")
+CAMERAS = {"front": (FRONT_IMAGE, FRONT_INFO), "down": (DOWN_IMAGE, DOWN_INFO)}
 DENOISED = Topic("camera/front/image_denoised", data.Frame, "front_optical", "Denoised frame")
 IMU = Topic("imu", data.Imu, "base_link", "Attitude, rates and acceleration")
 ODOMETRY = Topic("odom", data.Odometry, "odom", "The vehicle's own drifting odometry")
@@ -30,6 +31,7 @@ VEHICLE_STATUS = Topic(
     "vehicle/status", data.Status, "", "landed, taking_off, flying, landing or crashed"
 )
 PILOTED = "the pilot has control"  # the detail of vehicle/status while that is so
+REFUSES = "the vehicle cannot take off: "  # how its detail starts while that is so
 
 FIX = Topic("route/fix", data.Fix, "keyframe", "A frame's pose relative to a keyframe")
 POSE = Topic("route/pose", data.Pose, "map", "Filtered pose on the route")

@@ -12,7 +12,8 @@ from drone_stack.navigation.steering.controller import SteeringSettings
 from drone_stack.perception.denoiser import DenoiserSettings
 from drone_stack.perception.locator.settings import LocatorSettings
 from drone_stack.recordings.recorder_settings import RecorderSettings
-from drone_stack.vehicles.stage import VehicleSettings
+from drone_stack.vehicles.settings import VehicleSettings
+from drone_stack.vehicles.teleop.settings import TeleopSettings
 
 
 class Settings(Section):
@@ -25,6 +26,7 @@ class Settings(Section):
     landing_zone: LandingSettings = LandingSettings()
     mission: MissionSettings = MissionSettings()
     recorder: RecorderSettings = RecorderSettings()
+    teleop: TeleopSettings = TeleopSettings()
 
     def changed(self, changes: Any, source: object) -> "Settings":
         """These settings, but for the keys that `changes` gives."""

@@ -55,6 +55,10 @@ class ScriptedPilot:
         return float(self._progress / self._along[-1])
 
     @property
+    def arrived(self) -> bool:
+        return bool(self._progress >= self._along[-1] - 0.02)
+
+    @property
     def finished(self) -> bool:
         return self._started and not self._simulator.drone.airborne
 
@@ -64,10 +68,10 @@ class ScriptedPilot:
         if not self._started:
             self._started = True
             drone.takeoff()
-        elif self._progress >= self._along[-1] - 0.02:
+        elif self.arrived:
             drone.land()
         elif drone.mode == "flying":
-            drone.command(self._sticks(drone.truth(now)))
+            drone.command(self.sticks(drone.truth(now)))
 
     def _wobbles(self, scenario: Scenario) -> Array:
         """Three smooth signals of unit variance, which swing every 3 to 8 seconds of flight."""
@@ -76,7 +80,8 @@ class ScriptedPilot:
         waves = np.sin(2 * np.pi * (self._along / wavelengths + rng.random((3, 4, 1))))
         return np.asarray(waves.sum(axis=1) / np.sqrt(2))
 
-    def _sticks(self, truth: Odometry) -> Command:
+    def sticks(self, truth: Odometry) -> Command:
+        """Once a tick in flight."""
         here, stop = self._progress, [*self._pauses, self._along[-1]][0]
         swing = 1 + self._habits.pace_swing * np.sin(here / self._speed / 2.5)
         ramp = np.sqrt(2 * ACCELERATION * max(min(here + 0.02, stop - here), 0))

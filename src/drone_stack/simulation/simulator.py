@@ -25,10 +25,6 @@ SENSOR_PERIOD_S = 0.05
 MAX_RANGE_M = 40.0
 RANGE_NOISE_M = 0.02
 MOUNTS = {"front": body_from_optical(0.0), "down": body_from_optical(math.pi / 2)}
-CAMERA_TOPICS = {
-    "front": (topics.FRONT_IMAGE, topics.FRONT_INFO),
-    "down": (topics.DOWN_IMAGE, topics.DOWN_INFO),
-}
 
 
 class Simulator:
@@ -117,7 +113,7 @@ class Simulator:
         airframe = self.world.airframe
         camera = airframe.front_camera if name == "front" else airframe.down_camera
         if camera is not None:
-            image_topic, info_topic = CAMERA_TOPICS[name]
+            image_topic, info_topic = topics.CAMERAS[name]
             frame = Frame(truth.stamp, self._picture(name, camera, truth))
             self._in_transit.append(Message(info_topic, Calibration(truth.stamp, camera)))
             self._in_transit.append(Message(image_topic, frame))

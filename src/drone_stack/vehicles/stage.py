@@ -9,17 +9,10 @@ import numpy as np
 from drone_stack.core import topics
 from drone_stack.core.data import Command, Frame, Status
 from drone_stack.core.geometry import Array
-from drone_stack.core.settings import Section, setting
 from drone_stack.core.stage import Inbox, Message, Stage
 from drone_stack.core.topics import Topic
 from drone_stack.vehicles.contract import AIRBORNE, Vehicle
-
-
-class VehicleSettings(Section):
-    command_timeout_s: float = setting(0.35, "s", "Hover when cmd_vel is older", gt=0, le=1)
-    land_after_s: float = setting(3.0, "s", "Land when cmd_vel has been silent so long", gt=0)
-    stick_deadband: float = setting(0.05, "m/s, rad/s", "Sticks moved further take over", ge=0)
-    pilot_silence_s: float = setting(10.0, "s", "Land when the pilot is silent so long", gt=0)
+from drone_stack.vehicles.settings import VehicleSettings
 
 
 class VehicleStage(Stage):

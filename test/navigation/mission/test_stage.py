@@ -17,7 +17,8 @@ from drone_stack.navigation.mission.stage import GUIDANCE, OFF_ROUTE, MissionSta
 from drone_stack.navigation.mission.steps import Mission
 from drone_stack.pipeline.runner import Runner
 from drone_stack.vehicles.contract import AIRBORNE, Vehicle
-from drone_stack.vehicles.stage import VehicleSettings, VehicleStage
+from drone_stack.vehicles.settings import VehicleSettings
+from drone_stack.vehicles.stage import VehicleStage
 
 CAMERA = Camera.from_fov(320, 240, math.pi / 2)
 EVERY_STEP = Mission.of("take_off", "explore", {"hold": 3}, "follow_route", "return", "land_safely")
