@@ -1,6 +1,7 @@
 """A network for flight: a LiteRT file with its card appended as a zip, as LiteRT's metadata is."""
 
 import json
+import platform
 import zipfile
 from pathlib import Path
 from typing import Any, Literal
@@ -17,6 +18,8 @@ from drone_stack.core.settings import MAX_YAML_BYTES, Section, validated
 
 FORMAT_VERSION = 1
 CARD_NAME = "card.json"
+INT8_SUFFIX = ".int8.tflite"
+_VNNI = (23, 28)  # OpenCV's numbers for x86's 8-bit dot products: AVX-512 VNNI and AVX-VNNI
 
 
 class Card(Section):
@@ -37,6 +40,17 @@ def prepare(image: Array, card: Card) -> Array:
     """An RGB frame as a network's input, uint8 (height, width, channels): in training too."""
     image = resize(image, card.width, card.height)
     return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)[..., None] if card.colour == "grey" else image
+
+
+def int8_is_faster() -> bool:
+    """On Arm, and on an x86 that has 8-bit dot products. Elsewhere it only costs accuracy."""
+    return platform.machine() in ("aarch64", "arm64") or any(map(cv2.checkHardwareSupport, _VNNI))
+
+
+def for_this_processor(path: Path) -> Path:
+    """NAME.tflite, or NAME.int8.tflite beside it. Not for a file that the user has named."""
+    int8 = path.with_suffix(INT8_SUFFIX)
+    return int8 if int8_is_faster() and int8.is_file() else path
 
 
 def attach_card(path: Path, card: Card) -> None:
@@ -74,8 +88,9 @@ class Model:
 
     def __call__(self, image: Array) -> dict[str, Array]:
         """Each output, without its batch axis, for one RGB frame of any size."""
-        self._interpreter.set_tensor(
-            self._input, prepare(image, self.card)[None].astype(np.float32)
-        )
+        return self.infer(prepare(image, self.card)[None].astype(np.float32))
+
+    def infer(self, pixels: Array) -> dict[str, Array]:
+        self._interpreter.set_tensor(self._input, pixels)
         self._interpreter.invoke()
         return {name: self._interpreter.get_tensor(at)[0] for name, at in self._outputs.items()}

@@ -14,9 +14,9 @@ from drone_stack.core.geometry import Array
 from drone_stack.core.settings import Section, setting, validated
 from drone_stack.perception.landing.classes import NAMES, Ground
 from drone_stack.perception.landing.sanity import frame_fault
-from drone_stack.perception.model_file import Model, prepare
+from drone_stack.perception.model_file import Model, for_this_processor, prepare
 
-SHIPPED_MODEL = "landing.int8.tflite"
+SHIPPED_MODEL = "landing.tflite"
 MASK_SIDE = 640
 
 
@@ -66,7 +66,7 @@ class Segmentation:
 
 class GroundSegmenter:
     def __init__(self, model: Path | None = None, threads: int = 1) -> None:
-        path = model or shipped("models", SHIPPED_MODEL)
+        path = model or for_this_processor(shipped("models", SHIPPED_MODEL))
         self._model = Model(path, "landing", threads)
         self.card = self._model.card
         if self.card.classes != NAMES or "logits" not in self.card.outputs:
