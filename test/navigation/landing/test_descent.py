@@ -47,6 +47,7 @@ class Toy:
     battery: float = 1.0
     state: str | None = "landing_safely"
     silent: tuple = ()
+    fence_x: float = math.inf
     now: float = 0.0
 
     def __post_init__(self):
@@ -87,6 +88,7 @@ class Toy:
         if topics.LANDING_COMMAND in self.sent:
             self.velocity = self.sent[topics.LANDING_COMMAND].velocity
         step = attitude @ self.velocity * TICK
+        step[0] = min(step[0], self.fence_x - self.position[0])
         self.odometry = self.odometry + step
         self.position = self.position + step + np.array(self.drift) * TICK
         self.track.append(self.position)
@@ -144,6 +146,36 @@ def test_stays_up_where_the_paving_is_too_small_until_the_battery_forces_it():
     toy.battery = 0.19
     assert toy.run() == "done"
     assert toy.off(0, 0) > 10 and "last resort" in toy.status.detail
+
+
+def test_diverting_takes_the_grass_beneath_without_climbing_far():
+    toy = Toy([], state="diverting", position=np.array([0.0, 0.0, 2.0]))
+    assert toy.run() == "done"
+    assert max(at[2] for at in toy.track) < 11 and toy.off(0, 0) < 3
+
+
+def test_diverting_on_a_low_battery_still_avoids_water_and_people():
+    low = np.array([0.0, 0.0, 2.0])
+    toy = Toy([(Ground.WATER, 0, 0, 6)], low, state="diverting", battery=0.1)
+    toy.run(down_to=1)
+    assert toy.off(0, 0) > 7
+    toy.walker = lambda _, at=toy.position[:2]: at + 0.5
+    toy.position = toy.position + np.array([0, 0, 2])
+    toy.odometry = toy.odometry + np.array([0, 0, 2])
+    assert toy.run(4) == "working" and toy.position[2] > 5
+
+
+def test_an_abort_does_not_restart_a_descent():
+    toy = Toy(BENEATH)
+    toy.run(down_to=4)
+    toy.state = "diverting"
+    assert toy.run(4) == "done"
+
+
+def test_gives_up_a_zone_beyond_the_geofence():
+    toy = Toy([(Ground.PAVED, 8, 0, 2.5), (Ground.PAVED, -20, 0, 2.5)], fence_x=3)
+    assert toy.run(120) == "done"
+    assert toy.off(-20, 0) < 1.5
 
 
 def test_the_user_may_allow_grass():

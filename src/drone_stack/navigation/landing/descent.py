@@ -23,8 +23,10 @@ TOUCHDOWN_SPEED = 0.5  # m/s, to which the descent slows
 BRAKING = 0.7  # 1/s: extra speed for each metre of height
 HANDOVER_M = 0.4  # from here the vehicle lands by itself
 SETTLING_S = 1.2  # from the handover until the rotors have stopped
-SPENT = 0.7  # of the last resort's charge: from there on it waits for nobody
+SPENT = 0.3  # of the last resort's charge: from there on it waits for nobody
 HEADROOM_M = 6.0  # above roofs and trees, while flying across
+BESIDE_M = 3.0  # so far aside it may fly low: any tree in the way would be in plain view
+STALLED_S = 5.0  # so long without a second's headway, and a geofence is in the way
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Situation:
     height_m: float  # above the ground
     clearance_m: float  # above whatever is beneath
     battery: float = 1.0
+    hurry: bool = False  # the mission was aborted
 
 
 class Descent:
@@ -47,10 +50,13 @@ class Descent:
         self._waypoint = next(self._waypoints)
         self._look_until: float | None = None
         self._retreats = 0
+        self._desperate = False
+        self._headway = (start.now, start.position)
 
     @property
     def detail(self) -> str:
-        resort = " (last resort: any open ground)" if self.site.any_surface else ""
+        resort = " (any open ground)" if self.site.any_surface else ""
+        resort = " (last resort: any open ground)" if self._desperate else resort
         return f"{self.phase}: {self.reason}{resort}"
 
     def needs_sight(self, at: Situation) -> bool:
@@ -63,23 +69,21 @@ class Descent:
     def update(self, at: Situation) -> Array:
         """The velocity to fly, in the odometry frame."""
         settings = self._settings
-        if (
-            at.battery < settings.last_resort_battery
-            or at.now - self._began > settings.last_resort_s
-        ):
-            self.site.any_surface = True
+        overdue = at.now - self._began > settings.last_resort_s
+        self._desperate |= overdue or at.battery < settings.last_resort_battery
+        self.site.any_surface |= self._desperate or at.hurry
         if self.phase == "down":
             return np.array([0, 0, -TOUCHDOWN_SPEED])
         if self.target is not None:
-            if (moved := self.site.recheck(self.target)) is None:
-                self._give_up(self.target, at, "the zone is no longer clear")
-            else:
+            if (moved := self.site.recheck(self.target)) is not None:
                 self.target = moved
+            elif not self._desperate:
+                self._give_up(self.target, at, "the zone is no longer clear")
         return self._search(at) if self.target is None else self._approach(at, self.target)
 
     def _enter(self, phase: Phase, at: Situation, reason: str) -> None:
         if phase != self.phase:
-            self._since = at.now
+            self._since, self._headway = at.now, (at.now, at.position)
         self.phase, self.reason = phase, reason
 
     def _give_up(self, target: Array, at: Situation, reason: str) -> None:
@@ -89,24 +93,41 @@ class Descent:
         self._enter("searching", at, reason)
 
     def _search(self, at: Situation) -> Array:
-        desperate = self.site.any_surface
-        height = self._settings.check_height_m if desperate else self._settings.search_height_m
+        settings = self._settings
+        height = settings.check_height_m if self._desperate else settings.search_height_m
         if at.height_m < height - 1:
+            if self.site.any_surface and at.height_m > settings.commit_height_m + 2:
+                self._aim(at, self.site.choose(at.now, at.position, within_m=BESIDE_M))
             return self._velocity(at, at.position, height)
         if self._look_until is None:
             self._look_until = at.now + LOOK_S
         if at.now >= self._look_until:
-            self.target = self.site.choose(at.now, at.position)
-            if self.target is not None:
-                self._enter("aiming", at, "flying to the zone")
-            elif math.dist(at.position, self._waypoint) < 1:
+            self._aim(at, self.site.choose(at.now, at.position, any_size=self._desperate))
+            arrived = math.dist(at.position, self._waypoint) < 1 or self._stalled(at)
+            if self.target is None and arrived:
                 self._waypoint, self.reason = next(self._waypoints), "searching outwards"
-        return self._across(at, self._waypoint, self._settings.search_height_m)
+                self._headway = (at.now, at.position)
+        return self._across(at, self._waypoint, settings.search_height_m)
+
+    def _aim(self, at: Situation, target: Array | None) -> None:
+        self.target = target
+        if target is not None:
+            self._enter("aiming", at, "flying to the zone")
+
+    def _stalled(self, at: Situation) -> bool:
+        since, place = self._headway
+        if math.dist(at.position, place) > min(self._settings.speed, 1.5):
+            self._headway = (at.now, at.position)
+            return False
+        return at.now - since > STALLED_S
 
     def _approach(self, at: Situation, target: Array) -> Array:
         settings = self._settings
         centred = math.dist(at.position, target) < 0.5 + 0.1 * at.height_m
         if self.phase == "aiming" and not centred:
+            if self._stalled(at):
+                self.site.bar(target)
+                self._give_up(target, at, "the zone is out of reach")
             return self._across(at, target, min(at.height_m, settings.search_height_m))
         spent = at.battery < SPENT * settings.last_resort_battery
         low = at.height_m < settings.check_height_m + 1

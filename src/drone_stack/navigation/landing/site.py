@@ -40,9 +40,10 @@ class Site:
     def __init__(self, settings: ZoneSettings) -> None:
         self.settings = settings
         self.map, self.people = GroundMap(), People()
-        self.any_surface = False  # the last resort
+        self.any_surface = False  # paving, soil or grass, whatever the settings allow
         self._raised: dict[tuple[int, int], float] = {}  # half-metre squares, and when
         self._shunned: deque[Array] = deque(maxlen=6)
+        self._barred: deque[Array] = deque(maxlen=20)
 
     def observe(
         self, stamp: float, seen: Segmentation, view: GroundView, beneath: Array, ground: bool
@@ -61,8 +62,14 @@ class Site:
         """Prefer other zones to one that has disappointed."""
         self._shunned.append(target)
 
-    def choose(self, now: float, position: Array) -> Array | None:
-        """The best zone's centre. As a last resort the least bad, however small."""
+    def bar(self, target: Array) -> None:
+        """Never again choose a zone near one that could not be reached."""
+        self._barred.append(target)
+
+    def choose(
+        self, now: float, position: Array, within_m: float = math.inf, any_size: bool = False
+    ) -> Array | None:
+        """The best zone's centre; with `any_size` the least bad, however small."""
         settings, (x, y) = self.settings, self._cells()
         room = self._room(settings.confidence)
         people = self._from_people(x, y, now, 0.0)
@@ -72,7 +79,10 @@ class Site:
         for target in self._shunned:
             cost += SHUNNING * (self._distances(target) < SHUNNED_M)
         score = np.minimum(spare, AMPLE_M) + LONELINESS * lonely - cost
-        possible = room > 0 if self.any_surface else spare >= SPARE_M
+        possible = room > 0 if any_size else spare >= SPARE_M
+        possible &= self._distances(position) < within_m
+        for target in self._barred:
+            possible &= self._distances(target) > SHUNNED_M
         if not possible.any():
             return None
         return self.map.grid.point(*peak(np.where(possible, score, -np.inf)))
@@ -80,8 +90,7 @@ class Site:
     def recheck(self, target: Array) -> Array | None:
         """Where the zone is now, since odometry drifts; None if its ground is no longer clear."""
         room = self._room(self.settings.confidence - HYSTERESIS)
-        nudged = self._nudged(target, room, self.settings.radius_m)
-        return target if nudged is None and self.any_surface else nudged
+        return self._nudged(target, room, self.settings.radius_m)
 
     def threatened(self, target: Array, now: float, horizon_s: float) -> bool:
         """Whether anyone is, or within `horizon_s` may be, too near the zone."""
@@ -136,7 +145,9 @@ class PaperSite(Site):
             paved = np.float32(seen.likeliest(*seen.logits.shape[:0:-1]) == Ground.PAVED.value)
             self.map.observe(stamp, [np.asarray(paved)] * 3, view, beneath)
 
-    def choose(self, now: float, position: Array) -> Array | None:
+    def choose(
+        self, now: float, position: Array, within_m: float = math.inf, any_size: bool = False
+    ) -> Array | None:
         region = largest_region(self._paved())
         return self.map.grid.point(*peak(room_within(region))) if region.any() else None
 

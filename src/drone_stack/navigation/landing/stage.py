@@ -21,7 +21,8 @@ from drone_stack.perception.landing.ground_view import GroundView
 from drone_stack.perception.landing.segmenter import GroundSegmenter, Segmentation
 from drone_stack.perception.landing.zone import circle
 
-OWN_STATE = "landing_safely"
+OWN_STATE, HURRIED_STATE = "landing_safely", "diverting"
+FLYING_STATES = (OWN_STATE, HURRIED_STATE)
 STALE_S = 0.5  # for frames and odometry
 UNUSABLE_S = 1.0  # frames that arrive, but are dark, blank or blurred
 RANGE_STALE_S = 2.0  # odometry bridges a gap this long
@@ -30,7 +31,7 @@ GIVE_UP_S = 10.0  # hovering without an input
 
 
 class LandingZone(Stage):
-    """Descends in the mission's `landing_safely` state. With no mission it only reports zones."""
+    """Descends when the mission is landing safely or diverting. With none, it reports zones."""
 
     inputs = (
         topics.DOWN_IMAGE,
@@ -70,9 +71,10 @@ class LandingZone(Stage):
     def step(self, now: float, inbox: Inbox) -> Iterator[Message]:
         mission = inbox.latest(topics.MISSION_STATE)
         if mission and mission.state != self._state:
+            if self._state not in FLYING_STATES or mission.state != HURRIED_STATE:
+                self._reset(now)
             self._state = mission.state
-            self._reset(now)
-        if self._state not in (None, OWN_STATE):
+        if self._state not in (None, *FLYING_STATES):
             return
         self._poses.add(inbox.new(topics.ODOMETRY), inbox.new(topics.IMU))
         for reading in inbox.new(topics.RANGE):
@@ -86,7 +88,7 @@ class LandingZone(Stage):
             mask = seen.mask(frame.image.shape[1], frame.image.shape[0], MASK_DETAIL)
             yield Message(topics.LANDING_MASK, Frame(frame.stamp, mask))
             yield Message(topics.LANDING_ZONE, Outline(frame.stamp, rim))
-        if self._state == OWN_STATE:
+        if self._state in FLYING_STATES:
             velocity, state, detail = self._fly(now, inbox)
             yield Message(topics.LANDING_COMMAND, Command(now, velocity))
             yield Message(topics.LANDING_STATUS, Status(now, state, detail))
@@ -139,7 +141,8 @@ class LandingZone(Stage):
             return self._hover(now, "the down camera is silent")
         z, battery = odometry.position[2], inbox.latest(topics.BATTERY)
         charge = battery.fraction if battery else 1.0
-        at = Situation(now, odometry.position[:2], z - level, z - surface, charge)
+        hurry = self._state == HURRIED_STATE
+        at = Situation(now, odometry.position[:2], z - level, z - surface, charge, hurry)
         self._descent = descent = self._descent or Descent(self._site, self._settings, at)
         if now - self._usable_at > UNUSABLE_S and descent.needs_sight(at):
             return self._hover(now, self._fault)
