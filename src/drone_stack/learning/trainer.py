@@ -1,19 +1,23 @@
-"""The one training loop: resumable, with mixed precision where the processor has it."""
+"""The one training loop: resumable, in mixed precision, on any number of processors or GPUs."""
 
 import csv
 import math
+import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.files import written_whole
 from drone_stack.core.progress import Progress, silent
+from drone_stack.learning import processes
 
 Batch = dict[str, Tensor]
 Losses = Callable[[nn.Module, Batch], dict[str, Tensor]]  # "loss" is minimised; all are logged
@@ -25,7 +29,7 @@ WARM_UP = 0.05  # share of a cosine schedule
 
 @dataclass(frozen=True)
 class Schedule:
-    steps: int
+    steps: int  # batches, over all processes
     learning_rate: float
     weight_decay: float = 0.0
     checks: int = 10  # how many times to validate, log and save
@@ -41,13 +45,63 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def mixed_precision(device: torch.device, enabled: bool = True) -> torch.autocast:
-    """bfloat16 where the processor computes it natively; elsewhere it would be slower."""
+def _half_type(device: torch.device) -> torch.dtype | None:
+    """The 16-bit type that it computes natively. An emulated one is slower than float32."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=enabled and native)
+        return torch.bfloat16 if native else torch.float16
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
+
+
+def mixed_precision(device: torch.device, enabled: bool = True) -> torch.autocast:
+    half = _half_type(device)
+    return torch.autocast(device.type, half, enabled=enabled and half is not None)
+
+
+class _Objective(nn.Module):
+    """A batch to its losses. Gradients are shared only for what happens within one `forward`."""
+
+    def __init__(self, model: nn.Module, losses: Losses) -> None:
+        super().__init__()
+        self.model, self._losses = model, partial(losses, model)
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        terms = self._losses(batch)
+        return {name: term if name == "loss" else term.detach() for name, term in terms.items()}
+
+
+class _Learner:
+    """Takes steps, each on one batch from every process."""
+
+    def __init__(
+        self, model: nn.Module, losses: Losses, schedule: Schedule, groups: list[dict[str, Any]]
+    ) -> None:
+        self._device, self._mixed = best_device(), schedule.mixed_precision
+        self._objective: nn.Module = _Objective(model.to(self._device), losses)
+        if processes.count() > 1:
+            # A 1 x 1 kernel's gradient has other strides than its weights, which costs nothing.
+            warnings.filterwarnings("ignore", "Grad strides do not match")
+            self._objective = DistributedDataParallel(self._objective, find_unused_parameters=True)
+        self.optimiser = torch.optim.AdamW(
+            groups, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
+        )
+        # Adam learns as much from each sample if its rate grows with the root of the batch size.
+        growth = math.sqrt(processes.count())
+        self._rates = [growth * group["lr"] for group in self.optimiser.param_groups]
+        underflows = self._mixed and _half_type(self._device) is torch.float16
+        self._scaler = torch.amp.GradScaler(self._device.type, enabled=underflows)
+
+    def step(self, batch: Batch, share_of_rate: float) -> dict[str, Tensor]:
+        for group, rate in zip(self.optimiser.param_groups, self._rates, strict=True):
+            group["lr"] = rate * share_of_rate
+        batch = {name: values.to(self._device) for name, values in batch.items()}
+        with mixed_precision(self._device, self._mixed):
+            terms: dict[str, Tensor] = self._objective(batch)
+        self.optimiser.zero_grad()
+        self._scaler.scale(terms["loss"]).backward()
+        self._scaler.step(self.optimiser)
+        self._scaler.update()
+        return {name: term.detach().float() for name, term in terms.items()}
 
 
 def fit(
@@ -62,55 +116,63 @@ def fit(
 ) -> History:
     """Train `model` in place, leaving it on the CPU with its best weights (or its last).
 
-    `batches(step)` streams batches from that step on. A run that finds a checkpoint in `work_dir`
-    goes on from it. The history, one row for each check, is also kept there as `history.csv`.
+    `batches(step)` streams batches from that step on, without end. Within
+    `processes.shared_under_torchrun`, each process reads its own stretch of that stream.
+
+    A run that finds a checkpoint in `work_dir` goes on from it. The history, one row for each
+    check, is also kept there as `history.csv`.
     """
-    device = best_device()
-    model.to(device)
     groups = parameter_groups or [{"params": [p for p in model.parameters() if p.requires_grad]}]
-    optimiser = torch.optim.AdamW(
-        groups, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
-    )
-    base_rates = [group["lr"] for group in optimiser.param_groups]
+    learner = _Learner(model, losses, schedule, groups)
     checkpoint = work_dir / "checkpoint.pt"
     state: dict[str, Any] = {"step": 0, "history": [], "best": None, "stalled": 0, "scale": 1.0}
-    if checkpoint.exists():
-        state = torch.load(checkpoint, map_location=device, weights_only=True)
-        model.load_state_dict(state.pop("model"))
-        optimiser.load_state_dict(state.pop("optimiser"))
+    if saved := processes.from_first(partial(_load, checkpoint)):
+        model.load_state_dict(saved.pop("model"))
+        learner.optimiser.load_state_dict(saved.pop("optimiser"))
+        state = saved
 
-    stream: Iterator[Batch] = iter(batches(state["step"]))
+    rank, count, seed = processes.rank(), processes.count(), torch.initial_seed()
+    stream = iter(batches(rank * math.ceil(schedule.steps / count) + state["step"] // count))
     interval = math.ceil(schedule.steps / schedule.checks)
     while state["step"] < schedule.steps and state["stalled"] < (schedule.patience or math.inf):
         model.train()
-        totals: dict[str, float] = defaultdict(float)
-        steps = range(state["step"], min(state["step"] + interval, schedule.steps))
+        torch.manual_seed((seed + state["step"] + rank) % 2**64)  # dropout, the same on resuming
+        totals: dict[str, Any] = defaultdict(float)  # tensors: reading one would stall a GPU
+        steps = range(state["step"], min(state["step"] + interval, schedule.steps), count)
         for step in steps:
-            for group, rate in zip(optimiser.param_groups, base_rates, strict=True):
-                group["lr"] = rate * state["scale"] * _decay(schedule, step)
-            batch = {name: values.to(device) for name, values in next(stream).items()}
-            with mixed_precision(device, schedule.mixed_precision):
-                terms = losses(model, batch)
-            optimiser.zero_grad()
-            terms["loss"].backward()
-            optimiser.step()
+            terms = learner.step(next(stream), state["scale"] * _decay(schedule, step))
             for name, term in terms.items():
-                totals[name] += term.item() / len(steps)
-            progress("training", (step + 1) / schedule.steps)
-        if not math.isfinite(totals["loss"]):
+                totals[name] = totals[name] + term / len(steps)
+            if rank == 0:
+                progress("training", min((step + count) / schedule.steps, 1.0))
+        row = {"step": steps[-1] + count} | processes.from_first(
+            partial(_check, model, totals, validate)
+        )
+        if not math.isfinite(row["loss"]):
             raise DroneStackError("training diverged: lower the learning rate or change the loss")
-        with torch.no_grad():
-            scores = validate(model.eval()) if validate else {}
-        _record(state, {"step": steps.stop, **totals, **scores}, model, schedule)
-        with written_whole(checkpoint) as scratch:
-            saved = {"model": model.state_dict(), "optimiser": optimiser.state_dict()}
-            torch.save(state | saved, scratch)
-        _write_history(state["history"], work_dir / "history.csv")
+        _record(state, row, model, schedule)
+        if rank == 0:
+            _write_history(state["history"], work_dir / "history.csv")
+            with written_whole(checkpoint) as scratch:
+                learnt = {"model": model.state_dict(), "optimiser": learner.optimiser.state_dict()}
+                torch.save(state | learnt, scratch)
 
     if state["best"] is not None:
         model.load_state_dict(state["best"])
     model.cpu().eval()
     return list(state["history"])
+
+
+def _load(checkpoint: Path) -> dict[str, Any] | None:
+    return torch.load(checkpoint, "cpu", weights_only=True) if checkpoint.exists() else None
+
+
+def _check(
+    model: nn.Module, totals: dict[str, Tensor], validate: Validate | None
+) -> dict[str, Any]:
+    with torch.no_grad():
+        scores = validate(model.eval()) if validate else {}
+    return {name: float(value) for name, value in (totals | scores).items()}
 
 
 def _decay(schedule: Schedule, step: int) -> float:
@@ -138,7 +200,7 @@ def _record(
 
 
 def _write_history(history: History, path: Path) -> None:
-    with path.open("w", newline="") as file:
+    with written_whole(path) as scratch, scratch.open("w", newline="") as file:
         writer = csv.DictWriter(file, list(history[-1]))
         writer.writeheader()
         writer.writerows(history)
