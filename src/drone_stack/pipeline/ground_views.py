@@ -6,13 +6,15 @@ from collections.abc import Iterator
 
 from drone_stack.core import topics
 from drone_stack.core.camera import Camera, body_from_optical
-from drone_stack.core.data import Imu, Odometry, Range
+from drone_stack.core.data import Range
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.geometry import Array, rotation, tilt_of
+from drone_stack.core.odometry_log import MAX_GAP_S, OdometryLog
 from drone_stack.core.settings import Section, setting
-from drone_stack.navigation.landing.poses import HISTORY, nearest
 from drone_stack.perception.landing.ground_view import GroundView
 from drone_stack.recordings.recording import Recording
+
+RANGES_KEPT = 100  # frames arrive later than ranges do
 
 
 class Viewpoint(Section):
@@ -53,20 +55,25 @@ def viewed_frames(
         for name, frame in recording.frames():
             yield name, frame.image, stated.view(frame.image)
         return
-    attitudes: deque[Imu | Odometry] = deque(maxlen=HISTORY)
-    ranges: deque[Range] = deque(maxlen=HISTORY)
+    log = OdometryLog()
+    ranges: deque[Range] = deque(maxlen=RANGES_KEPT)
     camera, index = None, 0
     wanted = (recording.camera, topics.DOWN_INFO, topics.IMU, topics.ODOMETRY, topics.RANGE)
     for _, (topic, datum) in recording.messages(wanted):
         if topic == recording.camera:
-            pose, distance = nearest(attitudes, datum.stamp), nearest(ranges, datum.stamp)
-            known = (camera, pose.attitude if pose else None)
-            range_m = distance.distance_m if distance else None
-            yield index, datum.image, stated.view(datum.image, *known, range_m)
+            known = (camera, log.tilt_at(datum.stamp), _range_at(ranges, datum.stamp))
+            yield index, datum.image, stated.view(datum.image, *known)
             index += 1
         elif topic == topics.DOWN_INFO:
             camera = datum.camera
         elif topic == topics.RANGE:
             ranges.append(datum)
-        elif datum.attitude is not None:
-            attitudes.append(datum)
+        elif topic == topics.IMU:
+            log.add((), [datum])
+        else:
+            log.add([datum])
+
+
+def _range_at(ranges: deque[Range], stamp: float) -> float | None:
+    nearest = min(ranges, key=lambda reading: abs(reading.stamp - stamp), default=None)
+    return nearest.distance_m if nearest and abs(nearest.stamp - stamp) <= MAX_GAP_S else None

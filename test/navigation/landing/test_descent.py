@@ -21,7 +21,6 @@ from drone_stack.pipeline.runner import Runner
 
 CAMERA = Camera.from_fov(64, 48, math.radians(90))
 ROWS, COLUMNS = np.indices((48, 64))
-YAW = 0.7
 TICK = 0.1
 
 
@@ -49,6 +48,7 @@ class Toy:
     silent: tuple = ()
     fence_x: float = math.inf
     now: float = 0.0
+    yaw: float = 0.7
 
     def __post_init__(self):
         self.oracle = Oracle()
@@ -59,8 +59,8 @@ class Toy:
     def picture(self):
         scale = self.position[2] / CAMERA.fx
         ahead, left = (CAMERA.cy - ROWS) * scale, (CAMERA.cx - COLUMNS) * scale
-        x = self.position[0] + ahead * math.cos(YAW) - left * math.sin(YAW)
-        y = self.position[1] + ahead * math.sin(YAW) + left * math.cos(YAW)
+        x = self.position[0] + ahead * math.cos(self.yaw) - left * math.sin(self.yaw)
+        y = self.position[1] + ahead * math.sin(self.yaw) + left * math.cos(self.yaw)
         classes = np.full((48, 64, 3), Ground.GRASS, np.uint8)
         people = [(Ground.PERSON, *self.walker(self.now), 0.4)] if self.walker else []
         for ground, at_x, at_y, half in self.patches + people:
@@ -68,7 +68,7 @@ class Toy:
         return classes
 
     def tick(self):
-        attitude, now = rotation(yaw=YAW), self.now
+        attitude, now = rotation(yaw=self.yaw), self.now
         distance = self.position[2]
         if self.roof and abs(self.position[:2] - self.roof[:2]).max() < self.roof[2]:
             distance -= self.roof[3]
@@ -87,6 +87,7 @@ class Toy:
         self.sent = dict(self.runner.tick(now))
         if topics.LANDING_COMMAND in self.sent:
             self.velocity = self.sent[topics.LANDING_COMMAND].velocity
+            self.yaw += self.sent[topics.LANDING_COMMAND].yaw_rate * TICK
         step = attitude @ self.velocity * TICK
         step[0] = min(step[0], self.fence_x - self.position[0])
         self.odometry = self.odometry + step
@@ -191,6 +192,25 @@ def test_lets_someone_pass_who_will_cross_the_zone(arrives_s):
     assert 1.2 * (toy.now - arrives_s) > 3
 
 
+@pytest.mark.parametrize("bearing", [0.7, 1.5, 2.3, 3.8])
+def test_sees_a_brisk_walker_who_follows_the_edge_of_the_shrinking_view(bearing):
+    alone = Toy(BENEATH)
+    alone.run()
+    touchdown_s, way = alone.now + 0.6, np.array([math.cos(bearing), math.sin(bearing)])
+    toy = Toy(BENEATH, walker=lambda time: way * (2.0 + 1.5 * (touchdown_s - time)))
+    assert toy.run() == "done"
+    assert math.dist(toy.walker(toy.now + 0.6), toy.position[:2]) > 3
+
+
+def test_allows_for_a_walker_who_pauses_and_sets_off_unseen():
+    def walker(time):
+        return (5.5 - 1.4 * max(time - 9, 0), 1.4 * min(time - 3, 0))
+
+    toy = Toy(BENEATH, walker=walker)
+    assert toy.run() == "done"
+    assert math.dist(walker(toy.now + 0.6), toy.position[:2]) > 3
+
+
 def test_climbs_away_from_someone_who_appears_in_the_last_metres():
     toy = Toy(BENEATH)
     toy.run(down_to=3.2)
@@ -260,7 +280,7 @@ def test_without_a_mission_it_reports_the_zone_and_commands_nothing():
     toy = Toy(SQUARE, state=None, silent=(topics.ODOMETRY,))
     toy.tick()
     assert set(toy.sent) == {topics.LANDING_MASK, topics.LANDING_ZONE}
-    centre = rotation(yaw=YAW) @ toy.sent[topics.LANDING_ZONE].points.mean(axis=0)
+    centre = rotation(yaw=toy.yaw) @ toy.sent[topics.LANDING_ZONE].points.mean(axis=0)
     assert centre == pytest.approx([6, -5, -18], abs=0.6)
 
 

@@ -21,10 +21,14 @@ CALM_S = 1.0  # without a threat, before a descent goes on
 RETREATS = 1  # from one zone, before another is sought
 TOUCHDOWN_SPEED = 0.5  # m/s, to which the descent slows
 BRAKING = 0.7  # 1/s: extra speed for each metre of height
+STEADY_M = 2.0  # below it the drone no longer turns
 HANDOVER_M = 0.4  # from here the vehicle lands by itself
 SETTLING_S = 1.2  # from the handover until the rotors have stopped
 SPENT = 0.3  # of the last resort's charge: from there on it waits for nobody
 HEADROOM_M = 6.0  # above roofs and trees, while flying across
+# How far a walker may stray from their line, for each metre walked, by the time spent trying:
+# wary at first, and less so where waiting has shown that the place is never quiet.
+TRYING_S, WAVERING = (60.0, 180.0), (0.4, 0.15)
 BESIDE_M = 3.0  # so far aside it may fly low: any tree in the way would be in plain view
 STALLED_S = 5.0  # so long without a second's headway, and a geofence is in the way
 
@@ -66,12 +70,17 @@ class Descent:
         backing_off = self.phase == "waiting" and at.height_m < self._settings.check_height_m - 1
         return not backing_off and at.height_m > self._settings.commit_height_m
 
+    def yaw_rate(self, at: Situation) -> float:
+        """A frame's corners see much further than its sides: far enough for a brisk walker."""
+        return self._settings.turn_rate if at.height_m > STEADY_M else 0.0
+
     def update(self, at: Situation) -> Array:
         """The velocity to fly, in the odometry frame."""
         settings = self._settings
         overdue = at.now - self._began > settings.last_resort_s
         self._desperate |= overdue or at.battery < settings.last_resort_battery
         self.site.any_surface |= self._desperate or at.hurry
+        self.site.wavering = float(np.interp(at.now - self._began, TRYING_S, WAVERING))
         if self.phase == "down":
             return np.array([0, 0, -TOUCHDOWN_SPEED])
         if self.target is not None:

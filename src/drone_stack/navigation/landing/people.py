@@ -24,6 +24,8 @@ HISTORY_S = 1.5  # of sightings, from which velocity is fitted
 FEWEST_FOR_VELOCITY = 5
 WALKED_M = 0.9
 SLOWEST, FASTEST = 0.5, 3.0  # m/s; anything slower may be parallax or the odometry's drift
+WALKING_SPEED = 1.2  # m/s
+RESTLESS_S = 15.0  # someone who walked this lately may set off again
 EDGE_SHARE = 0.04  # of the frame, in which a person is only partly seen
 
 
@@ -42,6 +44,7 @@ class Person:
     velocity: Array = field(default_factory=lambda: np.zeros(2))
     belief: float = 0.0
     confirmed: bool = False
+    walked_at: float = -math.inf
 
     def at(self, time: float) -> Array:
         return self.last.point + self.velocity * (time - self.last.stamp)
@@ -57,6 +60,13 @@ class Person:
         usable = [old for old in self.history if old.whole or walked]
         if (sighting.whole or walked) and len(usable) >= FEWEST_FOR_VELOCITY:
             self.velocity = _velocity(usable)
+        if walked and self.velocity.any():
+            self.walked_at = sighting.stamp
+
+    def walk_m(self, time: float) -> float:
+        """How far they may have walked by `time`, from where they were last seen."""
+        restless = self.last.stamp - self.walked_at < RESTLESS_S
+        return max(math.hypot(*self.velocity), WALKING_SPEED * restless) * (time - self.last.stamp)
 
     def distance(self, x: Array, y: Array, now: float, horizon_s: float) -> Array:
         """How near the predicted path comes to each point within `horizon_s`."""

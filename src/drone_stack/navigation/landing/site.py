@@ -29,7 +29,6 @@ FLYING_COST = 0.04  # the same for a metre to fly
 SHUNNING, SHUNNED_M = 2.0, 4.0  # the same for being this near to a zone that was given up
 RAISED_GAP_M = 1.0  # from the zone's rim to anything that the rangefinder found standing
 RAISED_MEMORY_S = 30.0
-WAVERING = 0.12  # how far people may stray from their predicted path, for each metre of it
 FORESIGHT_S = 12.0  # about as long as it takes to fly to a zone and descend
 HYSTERESIS = 0.15  # less confidence keeps a zone than chooses it
 
@@ -41,6 +40,7 @@ class Site:
         self.settings = settings
         self.map, self.people = GroundMap(), People()
         self.any_surface = False  # paving, soil or grass, whatever the settings allow
+        self.wavering = 0.0  # how far people may stray from their line, for each metre walked
         self._raised: dict[tuple[int, int], float] = {}  # half-metre squares, and when
         self._shunned: deque[Array] = deque(maxlen=6)
         self._barred: deque[Array] = deque(maxlen=20)
@@ -120,7 +120,7 @@ class Site:
     def _from_people(self, x: Array, y: Array, now: float, horizon_s: float) -> Array:
         nearest = np.full((x + y).shape, np.inf, np.float32)
         for person in self.people.confirmed:
-            stray = WAVERING * horizon_s * math.hypot(*person.velocity)
+            stray = self.wavering * person.walk_m(now + horizon_s)
             nearest = np.minimum(nearest, person.distance(x, y, now, horizon_s) - stray)
         return nearest
 

@@ -10,10 +10,10 @@ from drone_stack.core.camera import body_from_optical
 from drone_stack.core.data import Command, Frame, Outline, Status
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.geometry import Array, heading, rotation
+from drone_stack.core.odometry_log import OdometryLog
 from drone_stack.core.stage import Inbox, Message, Stage
 from drone_stack.navigation.landing.altimeter import Altimeter
 from drone_stack.navigation.landing.descent import Descent, Situation
-from drone_stack.navigation.landing.poses import Poses
 from drone_stack.navigation.landing.settings import LandingSettings
 from drone_stack.navigation.landing.site import PaperSite, Site
 from drone_stack.perception.landing.finder import ZoneFinder
@@ -23,7 +23,7 @@ from drone_stack.perception.landing.zone import circle
 
 OWN_STATE, HURRIED_STATE = "landing_safely", "diverting"
 FLYING_STATES = (OWN_STATE, HURRIED_STATE)
-STALE_S = 0.5  # for frames and odometry
+STALE_S = 0.5  # for frames
 UNUSABLE_S = 1.0  # frames that arrive, but are dark, blank or blurred
 RANGE_STALE_S = 2.0  # odometry bridges a gap this long
 MASK_DETAIL = 128  # pixels: the mask is only for people to look at
@@ -57,7 +57,7 @@ class LandingZone(Stage):
             raise DroneStackError(
                 f"search_height_m must be at least 1 m under the model's {self._max_height_m:g} m"
             )
-        self._poses = Poses()
+        self._log = OdometryLog()
         self._state: str | None = None
         self._reset(-math.inf)
 
@@ -76,9 +76,9 @@ class LandingZone(Stage):
             self._state = mission.state
         if self._state not in (None, *FLYING_STATES):
             return
-        self._poses.add(inbox.new(topics.ODOMETRY), inbox.new(topics.IMU))
+        self._log.add(inbox.new(topics.ODOMETRY), inbox.new(topics.IMU))
         for reading in inbox.new(topics.RANGE):
-            if pose := self._poses.at(reading.stamp):
+            if pose := self._pose_at(reading.stamp, inbox):
                 raised = self._altimeter.measure(reading.stamp, *pose, reading.distance_m)
                 if raised is not None:
                     self._site.mark_raised(reading.stamp, raised)
@@ -89,13 +89,20 @@ class LandingZone(Stage):
             yield Message(topics.LANDING_MASK, Frame(frame.stamp, mask))
             yield Message(topics.LANDING_ZONE, Outline(frame.stamp, rim))
         if self._state in FLYING_STATES:
-            velocity, state, detail = self._fly(now, inbox)
-            yield Message(topics.LANDING_COMMAND, Command(now, velocity))
+            command, state, detail = self._fly(now, inbox)
+            yield Message(topics.LANDING_COMMAND, command)
             yield Message(topics.LANDING_STATUS, Status(now, state, detail))
+
+    def _pose_at(self, stamp: float, inbox: Inbox) -> tuple[Array, Array] | None:
+        """Position and attitude. With no odometry at all the position is 0: enough for a frame."""
+        pose, tilt = self._log.pose_at(stamp), self._log.tilt_at(stamp)
+        if tilt is None or (pose is None and inbox.latest(topics.ODOMETRY)):
+            return None
+        return (pose.position, rotation(yaw=pose.yaw) @ tilt) if pose else (np.zeros(3), tilt)
 
     def _take_in(self, frame: Frame, seen: Segmentation, inbox: Inbox) -> Array:
         """Learn from a frame. Returns the zone's rim in the level frame at its capture."""
-        calibration, pose = inbox.latest(topics.DOWN_INFO), self._poses.at(frame.stamp)
+        calibration, pose = inbox.latest(topics.DOWN_INFO), self._pose_at(frame.stamp, inbox)
         level, nothing = self._level(frame.stamp), np.zeros((0, 3))
         if calibration is None or pose is None or level is None:
             self._fault = "frames have no camera_info, or no pose at their time"
@@ -130,10 +137,10 @@ class LandingZone(Stage):
         fresh = now - self._altimeter.measured_at < RANGE_STALE_S
         return self._altimeter.level if fresh or self._settings.autopilot_height else None
 
-    def _fly(self, now: float, inbox: Inbox) -> tuple[Array, str, str]:
-        """The level-frame velocity, the status and its detail."""
-        odometry, level, surface = self._poses.newest, self._level(now), self._altimeter.surface
-        if odometry is None or now - odometry.stamp > STALE_S:
+    def _fly(self, now: float, inbox: Inbox) -> tuple[Command, str, str]:
+        """The command, the status and its detail."""
+        odometry, level, surface = self._log.pose_at(now), self._level(now), self._altimeter.surface
+        if odometry is None:
             return self._hover(now, "odometry is missing")
         if level is None or surface is None:
             return self._hover(now, "no height from a rangefinder, and autopilot_height is off")
@@ -147,9 +154,10 @@ class LandingZone(Stage):
         if now - self._usable_at > UNUSABLE_S and descent.needs_sight(at):
             return self._hover(now, self._fault)
         self._well_at = now
-        velocity = descent.update(at) @ rotation(yaw=heading(odometry.attitude))
-        return velocity, "done" if descent.phase == "down" else "working", descent.detail
+        velocity = descent.update(at) @ rotation(yaw=odometry.yaw)
+        command = Command(now, velocity, descent.yaw_rate(at))
+        return command, "done" if descent.phase == "down" else "working", descent.detail
 
-    def _hover(self, now: float, lack: str) -> tuple[Array, str, str]:
+    def _hover(self, now: float, lack: str) -> tuple[Command, str, str]:
         state = "failed" if now - self._well_at > GIVE_UP_S else "working"
-        return np.zeros(3), state, f"hovering: {lack}"
+        return Command(now), state, f"hovering: {lack}"
