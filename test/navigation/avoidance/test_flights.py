@@ -1,6 +1,5 @@
 """The start of the shipped route, with the shipped model."""
 
-import numpy as np
 import pytest
 
 from drone_stack.core.files import shipped
@@ -40,22 +39,6 @@ def test_with_no_way_past_it_waits_and_flies_back(tmp_path):
     assert [e["state"] for e in result["events"][-3:]] == ["returning", "landing", "aborted"]
 
 
-@pytest.mark.parametrize("gate", [1, 2, 3])
-def test_the_route_remembers_its_gates_as_no_place_to_land(gate):
-    settings = AvoidanceSettings()
-    lane = Lane(open_route(shipped("models", "demo_route")), settings)
-    pilot = DetourPilot(lane, Things(lane, settings.range_m), settings)
-    stretch = 15 * gate + np.arange(0, 15, 0.5)  # holds one gate, even at the odometry's scale
-    for along in stretch:
-        while lane.recall(along):
-            pass
-    tight = [
-        along for along in stretch if pilot.into_the_open(lane.point(along, 0), along) is not None
-    ]
-    assert 2 < 0.5 * len(tight) < 10
-    assert np.median(tight) == pytest.approx(15 * gate + FIRST_GATE_M, abs=4)
-
-
 @pytest.mark.parametrize("detour_m", [0.0, 4.5])
 def test_the_pilot_answers_beyond_every_edge_of_the_lane(detour_m):
     settings = AvoidanceSettings(detour_m=detour_m)
@@ -64,6 +47,5 @@ def test_the_pilot_answers_beyond_every_edge_of_the_lane(detour_m):
     for along in (-5.0, 0.0, lane.path.length, lane.path.length + 30):
         for offset in (-50.0, 0.0, 50.0):
             position = lane.point(along, offset)
-            assert pilot.into_the_open(position, along) is None
-            assert pilot.onward(position, along, along, 0.1).velocity is None
+            assert pilot.onward(0.0, position, along, along).velocity is None
             assert pilot.back(position, along).velocity is None

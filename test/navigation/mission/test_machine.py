@@ -22,16 +22,20 @@ DETOURS = {
     "hovering": [Event.STALE_DATA],
     "holding": [Event.HOLD_REQUESTED],
     "piloted": [Event.PILOT],
-    "clearing": [Event.BATTERY_LOW, Event.CAN_STEP_CLEAR],
+    "clearing": [Event.BATTERY_LOW],
+    "diverting": [Event.BATTERY_LOW],
 }
-LANDING = ("clearing", "landing")
+LANDING = ("clearing", "diverting", "landing")
 any_events = st.sets(st.sampled_from(Event))
 
 
 class Run:
-    def __init__(self, state="waiting", steps=EVERY_STEP):
-        self.machine, self.now = Machine(steps, patience_s=10.0), 0.0
-        self.tick()
+    def __init__(self, state="waiting", equipped=False):
+        """`equipped` with a down camera and avoidance, which two of the states need."""
+        divert_s = 90.0 if equipped or state == "diverting" else 0.0
+        self.machine = Machine(EVERY_STEP, 10.0, divert_s, equipped or state == "clearing")
+        self.now = 0.0
+        self.tick(airborne=False)
         while self.machine.state != state:
             following = self.machine.state == "following" and state in DETOURS
             self.tick(*(DETOURS[state] if following else [Event.START_REQUESTED, Event.STEP_DONE]))
@@ -50,7 +54,10 @@ def test_emergency_then_pilot_then_landing_win_from_every_state(state, others):
     assert Run(state).tick(Event.EMERGENCY, *others) == "crashed"
     others = others - {Event.EMERGENCY}
     assert Run(state).tick(Event.PILOT, *others) == "piloted"
-    assert Run(state).tick(Event.LAND_REQUESTED, *others - {Event.PILOT}) in LANDING
+    assert Run(state).tick(Event.LAND_REQUESTED, *others - {Event.PILOT}) in (
+        *LANDING,
+        *["hovering"] * (state == "diverting"),
+    )
 
 
 @pytest.mark.parametrize("state", ["landing", "crashed"])
@@ -93,11 +100,51 @@ def test_a_blocked_route_is_flown_back_and_counts_as_aborted():
     assert Run("returning").tick(Event.BLOCKED) == "landing"
 
 
-@given(events=any_events)
-def test_stepping_clear_delays_a_landing_by_eight_seconds_at_most(events):
-    events = events - {Event.EMERGENCY, Event.PILOT}
-    assert Run("clearing").tick(Event.CAN_STEP_CLEAR, *events, times=80) == "landing"
-    assert Run("clearing").tick(*events - {Event.CAN_STEP_CLEAR}) == "landing"
+@pytest.mark.parametrize("state", ["following", "hovering", "holding", "returning"])
+@pytest.mark.parametrize(
+    "cause", [Event.BATTERY_LOW, Event.GEOFENCE, Event.LAND_REQUESTED, Event.STEP_FAILED]
+)
+def test_an_abort_steps_clear_and_finds_ground_before_it_lands(state, cause):
+    run, lasting = Run(state, equipped=True), [cause] * (cause is not Event.STEP_FAILED)
+    assert run.tick(cause) == run.tick(*lasting, Event.STEPPING_CLEAR, times=30) == "clearing"
+    assert run.tick(*lasting, times=300) == "diverting"
+    assert run.tick(*lasting, Event.STEP_DONE) == "landing"
+    assert (run.tick(airborne=False), run.machine.detail) == ("aborted", cause.name)
+
+
+@pytest.mark.parametrize("state", [s for s in LIVE_STATES if s != "waiting"])
+@given(history=st.lists(any_events, min_size=1, max_size=3))
+def test_an_abort_ends_in_a_bounded_time_whatever_else_happens(state, history):
+    run = Run(state, equipped=True)
+    for events in history * 300:
+        run.tick(Event.BATTERY_LOW, *events - {Event.EMERGENCY, Event.PILOT}, times=10)
+        if run.machine.state == "landing":
+            break
+    assert run.machine.state == "landing"
+
+
+@pytest.mark.parametrize("state", [s for s in LIVE_STATES if s != "piloted"])
+@pytest.mark.parametrize("cause", [Event.VEHICLE_LANDING, Event.BATTERY_CRITICAL])
+def test_a_person_who_insists_or_a_flat_battery_lands_at_once(state, cause):
+    assert Run(state, equipped=True).tick(cause, Event.LAND_REQUESTED) == "landing"
+
+
+def test_over_its_pad_it_seeks_no_ground_unless_it_was_already_looking():
+    for state, then in (("taking_off", "landing"), ("landing_safely", "diverting")):
+        assert Run(state, equipped=True).tick(Event.LAND_REQUESTED, Event.OVER_THE_PAD) == then
+
+
+def test_stepping_clear_in_a_hover_leads_back_to_the_hover():
+    run = Run("hovering", equipped=True)
+    assert run.tick(Event.STEPPING_CLEAR, times=20) == "clearing"
+    assert (run.tick(), run.machine.detail) == ("hovering", "STALE_DATA")
+    assert run.tick() == "following"
+
+
+def test_ground_is_sought_anew_after_a_pilot_breaks_off_the_touchdown():
+    run = Run("landing")
+    assert [run.tick(Event.PILOT, times=3), run.tick()] == ["piloted", "landing_safely"]
+    assert run.tick(Event.STEP_DONE) == "landing"
 
 
 def test_a_whole_mission_completes():

@@ -10,11 +10,13 @@ from hypothesis import strategies as st
 from drone_stack.core import data, topics
 from drone_stack.core.camera import Camera
 from drone_stack.core.data import Command, Request, Status
-from drone_stack.core.stage import TICK_S, Message, Stage, tick_time
+from drone_stack.core.files import shipped
+from drone_stack.core.stage import TICK_S, Message, Stage
 from drone_stack.navigation.mission.gate import MissionSettings
 from drone_stack.navigation.mission.machine import FINAL_STATES, STATES
-from drone_stack.navigation.mission.stage import GUIDANCE, OFF_ROUTE, MissionStage
-from drone_stack.navigation.mission.steps import Mission
+from drone_stack.navigation.mission.stage import MissionStage
+from drone_stack.navigation.mission.steps import Mission, load_mission
+from drone_stack.navigation.mission.watch import GUIDANCE, OFF_ROUTE
 from drone_stack.pipeline.runner import Runner
 from drone_stack.vehicles.contract import AIRBORNE, Vehicle
 from drone_stack.vehicles.settings import VehicleSettings
@@ -24,7 +26,9 @@ CAMERA = Camera.from_fov(320, 240, math.pi / 2)
 EVERY_STEP = Mission.of("take_off", "explore", {"hold": 3}, "follow_route", "return", "land_safely")
 ROUTE = Mission.of("take_off", "follow_route", "land_here")
 IN_THE_AIR = [state for state in STATES if state not in ("waiting", "clearing", *FINAL_STATES)]
-STEP_STATES = set(IN_THE_AIR) - {"hovering", "holding", "piloted"}
+HANDED_OVER = load_mission(shipped("config", "missions/land.yaml"))
+EPOCH_S = 1.8e9
+STEP_STATES = set(IN_THE_AIR) - {"hovering", "holding", "piloted", "diverting"}
 STICKS = Command(-1e9, np.array([0, 1.0, 0]))  # stamped by another clock
 
 
@@ -90,18 +94,28 @@ class Behaviours(Stage):
 
 
 class Flight:
-    def __init__(self, mission=ROUTE, at_once=True, shadow=False, taught_with=None, **limits):
+    """On a real vehicle's clock: it starts far from 0, and its ticks jitter."""
+
+    def __init__(
+        self, mission=ROUTE, at_once=True, shadow=False, taught_with=None, down=False, **limits
+    ):
         self.drone, self.behaviours, self.ticks = PointMass(), Behaviours(), 0
         self.mission = MissionStage(
-            mission, MissionSettings(**limits), at_once, shadow=shadow, taught_with=taught_with
+            mission,
+            MissionSettings(**limits),
+            at_once,
+            can_find_ground=down,
+            shadow=shadow,
+            taught_with=taught_with,
         )
-        vehicle = VehicleStage(self.drone, VehicleSettings(), shadow)
-        self._runner = Runner([vehicle, self.behaviours, self.mission])
+        self.vehicle = VehicleStage(self.drone, VehicleSettings(), shadow)
+        self._runner = Runner([self.vehicle, self.behaviours, self.mission])
 
     def run(self, seconds=TICK_S, *requests, sticks=None):
         """The mission's state after so long; the requests and the sticks come on every tick."""
         for _ in range(round(seconds / TICK_S)):
-            now, self.ticks = tick_time(self.ticks), self.ticks + 1
+            now = EPOCH_S + TICK_S * self.ticks + 0.02 * math.sin(2.4 * self.ticks)
+            self.ticks += 1
             for topic in requests:
                 self._runner.deliver(Message(topic, Request(now)))
             if sticks:
@@ -116,12 +130,14 @@ class Flight:
 
 
 def flight_in(state):
-    flight = Flight(EVERY_STEP)
+    flight = Flight(EVERY_STEP, down=state == "diverting")
     flight.behaviours.status = "done"
     while flight.run() != (state if state in STEP_STATES else "following"):
         pass
     flight.behaviours.status = "lost" if state == "hovering" else "working"
-    requests = [topics.HOLD] if state == "holding" else []
+    requests = {"holding": [topics.HOLD], "diverting": [topics.LAND]}.get(state, [])
+    if state == "diverting":
+        flight.run(2)  # away from the pad
     assert flight.run(0.1, *requests, sticks=STICKS if state == "piloted" else None) == state
     return flight
 
@@ -166,9 +182,8 @@ def test_no_behaviour_gets_past_the_gate(state, velocity):
 
 @pytest.mark.parametrize("state", IN_THE_AIR)
 def test_a_land_request_or_a_dead_mission_ends_on_the_ground(state):
-    assert flight_in(state).run(5, topics.LAND) == (
-        "completed" if state == "landing" else "aborted"
-    )
+    landed = flight_in(state).run(100 if state == "diverting" else 5, topics.LAND)
+    assert landed == ("completed" if state == "landing" else "aborted")
     flight = flight_in(state)
     flight.kill_mission()
     flight.run(0.5)
@@ -259,7 +274,8 @@ def test_a_hold_keeps_its_place_against_drift(silent, held):
     ("fault", "cause"),
     [
         ({"charge": 0.2}, "battery is at 20%"),
-        ({"charge": np.nan}, "battery"),
+        ({"charge": np.nan}, "does not know its battery's charge"),
+        ({"position": np.array([0, -7.0, 0])}, "7.0 m from the route"),
         ({"silent": {topics.FIX}}, "no fresh route/fix"),
         ({"taught_with": Camera.from_fov(320, 240, 0.6)}, "taught with a 34° lens"),
     ],
@@ -269,7 +285,7 @@ def test_the_preflight_check_keeps_it_on_the_ground(fault, cause):
     vars(flight.drone).update(fault)
     assert flight.run(4) == "aborted"
     assert cause in flight.detail
-    assert not flight.drone.position.any()
+    assert flight.drone.position[2] == 0
 
 
 def test_a_refused_start_is_not_remembered():
@@ -301,6 +317,102 @@ def test_a_restarted_mission_or_driver_lands():
     flight.drone.status = "flying"
     VehicleStage(flight.drone, VehicleSettings())
     assert flight.drone.status == "landing"
+
+
+def says(flight, status):
+    """Put words into the vehicle's mouth."""
+    step = flight.vehicle.step
+
+    def spoken(now, inbox):
+        return [*step(now, inbox), Message(topics.VEHICLE_STATUS, Status(now, *status))]
+
+    flight.vehicle.step = spoken
+    return lambda: setattr(flight.vehicle, "step", step)
+
+
+def test_a_vehicle_that_refuses_to_take_off_is_quoted():
+    refusal = ("landed", topics.REFUSES + "error Motor stop")
+    flight = Flight(at_once=False)
+    relent = says(flight, refusal)
+    assert (flight.run(1, topics.START), flight.detail) == ("waiting", refusal[1])
+    relent()
+    flight.drone.takeoff = lambda: None
+    assert flight.run(1, topics.START) == "taking_off"
+    says(flight, refusal)
+    assert (flight.run(0.2), flight.detail) == ("aborted", refusal[1])
+
+
+def piloted(**drone):
+    flight = Flight(HANDED_OVER, at_once=False, down=True)
+    assert flight.run(5, topics.START) == "waiting" and "a pilot must take off" in flight.detail
+    vars(flight.drone).update(drone, status="flying", position=np.array([0, 0, 9.0]))
+    hand_over = says(flight, ("flying", topics.PILOTED))
+    assert flight.run(20) == "piloted"
+    assert not flight.sent.keys() & {topics.VEHICLE_RESUME, topics.VEHICLE_LAND}
+    assert not flight.sent[topics.COMMAND].velocity.any()
+    return flight, hand_over
+
+
+@pytest.mark.parametrize("charge", [1.0, 0.25])
+def test_a_mission_without_take_off_starts_when_the_pilot_hands_over(charge):
+    flight, hand_over = piloted(charge=charge)
+    hand_over()
+    assert flight.run(1) == "landing_safely" and flight.drone.velocity.any()
+    flight.behaviours.status = "done"
+    assert flight.run(8) == "completed"
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [({"silent": {topics.DOWN_INFO}}, "camera/down"), ({"charge": np.nan}, "battery's charge")],
+)
+def test_a_hand_over_that_fails_the_check_hovers_and_says_why(fault, cause):
+    flight, hand_over = piloted(**fault)
+    assert cause in flight.detail
+    hand_over()
+    assert flight.run(30) == "hovering" and cause in flight.detail
+    np.testing.assert_allclose(flight.drone.position, [0, 0, 9], atol=0.1)
+    flight.drone.silent, flight.drone.charge = set(), 1.0
+    assert flight.run() == "landing_safely"
+
+
+def test_a_hand_over_with_a_low_battery_still_looks_for_ground():
+    flight, hand_over = piloted(charge=0.15)
+    hand_over()
+    assert flight.run(1) == "diverting"
+
+
+@pytest.mark.parametrize(
+    ("spoil", "seconds", "cause"),
+    [
+        (lambda f: f.run(0.1, topics.VEHICLE_LAND), 0.2, "the vehicle is landing: as asked"),
+        (lambda f: setattr(f.drone, "charge", 0.05), 0.1, "battery at 5%"),
+        (lambda f: setattr(f.behaviours, "alive", False), 10.3, "no fresh landing/cmd_vel"),
+        (lambda f: f.drone.silent.add(topics.ODOMETRY), 10.7, "no fresh odom"),
+        (lambda f: None, 89.2, "no safe zone was reached in 90 s"),
+    ],
+)
+def test_straight_down_is_the_last_resort_and_says_why(spoil, seconds, cause):
+    flight = flight_in("diverting")
+    assert flight.run(1, topics.LAND) == "diverting" and flight.drone.velocity[0] > 2
+    spoil(flight)
+    assert flight.run(seconds, topics.LAND) == "landing"
+    assert flight.run(3) == "aborted"
+    assert flight.detail == f"asked to land; then straight down: {cause}"
+
+
+def test_a_blind_front_camera_hovers_and_then_finds_ground():
+    flight = Flight(down=True)
+    flight.run(4)
+    flight.drone.silent = {topics.FIX}
+    assert [flight.run(10), flight.run(1), flight.run(30)] == ["hovering", *["diverting"] * 2]
+
+
+def test_a_restarted_mission_takes_no_ground_for_its_pad():
+    flight = Flight(at_once=False, down=True)
+    flight.drone.position = np.array([0, 0, 2.0])
+    says(flight, ("flying", ""))
+    assert flight.run(1) == "diverting"
 
 
 def test_a_repeated_frame_is_dropped_in_the_air():

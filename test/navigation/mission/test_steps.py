@@ -32,7 +32,8 @@ def test_a_file_as_people_write_it(tmp_path, encoding):
     ("steps", "line", "cause"),
     [
         ("take_off|folow_route|land_here", 4, "did you mean 'follow_route'"),
-        ("follow_route|land_here", 3, "must begin with take_off"),
+        ("follow_route|take_off|land_here", 4, "in the middle"),
+        ("return|land_here", 3, "after follow_route"),
         ("take_off|explore", 4, "must end with"),
         ("take_off", 3, "must end with"),
         ("take_off|land_here|land_here", 4, "in the middle"),
@@ -79,6 +80,6 @@ PIECES = ["steps", "version", "take_off", "land_here", "hold", ": ", "- ", "\n",
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_any_text_is_a_mission_or_one_line_of_error(tmp_path_factory, text):
     try:
-        assert load(tmp_path_factory.mktemp("mission"), text).actions[0] == "take_off"
+        assert load(tmp_path_factory.mktemp("mission"), text).actions[-1].startswith("land_")
     except DroneStackError as error:
         assert "\n" not in str(error)

@@ -7,7 +7,7 @@ import numpy as np
 
 from drone_stack.core.geometry import Array, arc_lengths, limit_norm
 from drone_stack.navigation.avoidance.detour import find_detour
-from drone_stack.navigation.avoidance.lane import Lane, grown
+from drone_stack.navigation.avoidance.lane import Lane
 from drone_stack.navigation.avoidance.settings import AvoidanceSettings
 from drone_stack.navigation.avoidance.things import Things
 
@@ -17,8 +17,8 @@ LEAD = 1.0  # how far ahead on a detour the drone aims
 TAKE_OVER = 1.5  # before a detour's first corner
 REJOINED = 0.25
 IN_THE_WAY = 0.8  # either side of the line
-OPEN, OPEN_ROWS = 1.6, 2  # a place to land has nothing so near to a side, for so many rows
 PASSED_ROWS = 6  # behind the drone, what is new still shapes the detour
+LONGEST_TICK_S = 0.3  # a longer gap was spent in another state, and is no waiting
 AVOIDING, WAITING = "avoiding something new", "waiting for the way to clear"
 
 
@@ -36,6 +36,7 @@ class DetourPilot:
         self._astray = False
         self._trail = np.zeros(lane.rows)  # the offset at which each row was left
         self._waiting_at: tuple[float, float] | None = None
+        self._advised_at = -math.inf
         self.waited_s = 0.0
 
     def stoppable_speed(self, room_m: float, final_speed: float = 0.0) -> float:
@@ -43,9 +44,10 @@ class DetourPilot:
         squared = lost**2 + final_speed**2 + 2 * braking * max(room_m, 0)
         return max(math.sqrt(squared) - lost, final_speed)
 
-    def onward(self, position: Array, along: float, seen_from: float, elapsed: float) -> Advice:
+    def onward(self, now: float, position: Array, along: float, seen_from: float) -> Advice:
         """`seen_from` is how far along the route the camera last had the way ahead in view."""
-        settings = self._settings
+        settings, elapsed = self._settings, min(now - self._advised_at, LONGEST_TICK_S)
+        self._advised_at = now
         seen_m = seen_from + settings.range_m - along - STANDOFF * settings.margin_m
         # It still creeps on: what tilts the camera off the way may be the wind alone.
         fastest = max(self.stoppable_speed(seen_m), settings.speed / 2)
@@ -83,23 +85,6 @@ class DetourPilot:
         self._astray &= abs(offset) > REJOINED * self._settings.margin_m
         way = np.column_stack([rows * lane.row_m, self._trail[rows]])
         return self._follow(position, along, offset, way)
-
-    def into_the_open(self, position: Array, along: float) -> Array | None:
-        """A slow velocity along the route to the nearest stretch with room; None once there."""
-        lane, margin = self._lane, self._settings.margin_m
-        rows, offset = lane.ahead(along, 4 * OPEN_ROWS), lane.offset_of(position, along)
-        if not abs(offset) <= OPEN * margin:  # off the route, its memory is no guide
-            return None
-        taken = (lane.remembered(rows) | self._things.cells(rows))[
-            :, np.abs(lane.offsets - offset) < OPEN * margin
-        ]
-        free = rows.start + np.flatnonzero(~grown(taken, OPEN_ROWS, OPEN_ROWS, 0).any(axis=1))
-        here = lane.row_of(along)
-        if not len(free) or here in free:
-            return None
-        direction = np.sign(free[np.abs(free - here).argmin()] - here)
-        velocity = self._towards(position, along + direction * LEAD * margin, offset * self._astray)
-        return np.append(velocity[:2] / 2.5, 0.0)  # level: a blind drone's height has drifted
 
     def _follow(self, position: Array, along: float, offset: float, way: Array) -> Advice:
         """`way` (n, 2) is by distance along the route and offset from it."""

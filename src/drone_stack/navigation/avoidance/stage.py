@@ -12,11 +12,14 @@ from drone_stack.core.camera import LEVEL_FROM_OPTICAL
 from drone_stack.core.data import Command, Frame, Odometry, Pose, Status
 from drone_stack.core.geometry import Array, rotation
 from drone_stack.core.odometry_log import OdometryLog, moved
-from drone_stack.core.stage import TICK_S, Inbox, Message, Stage
+from drone_stack.core.stage import Inbox, Message, Stage
+from drone_stack.navigation.avoidance.clearing import Clearing
 from drone_stack.navigation.avoidance.lane import Lane
 from drone_stack.navigation.avoidance.pilot import Advice, DetourPilot
 from drone_stack.navigation.avoidance.settings import AvoidanceSettings
 from drone_stack.navigation.avoidance.things import Things
+from drone_stack.perception.blank import shows_nothing
+from drone_stack.perception.locator.locator import MIN_CONTRAST
 from drone_stack.perception.locator.route import Route
 from drone_stack.perception.obstacles.change import ChangeFinder
 from drone_stack.perception.obstacles.views import STRIP, Strip, View
@@ -27,13 +30,14 @@ KEPT_VIEWS = 30  # by then the poses have drifted apart
 LOW_AHEAD = np.array([[STRIP.cx, 0.8 * STRIP.height]])  # tilted out of view, the way is unseen
 LEAP, SETTLING_S = 0.6, 1.5  # margins by which the pose may differ from odometry in a tick
 MASK_SHRINK = 2
+UNDER_WAY = ("following", "returning", "hovering", "holding", "clearing")
 
 
 class Avoidance(Stage):
     inputs = (
         *(topics.DENOISED, topics.FRONT_INFO, topics.IMU, topics.ODOMETRY),
         *(topics.POSE, topics.PROGRESS, topics.GUIDANCE_COMMAND, topics.GUIDANCE_STATUS),
-        topics.MISSION_STATE,
+        *(topics.FIX, topics.MISSION_STATE),
     )
     outputs = (topics.AVOIDANCE_COMMAND, topics.AVOIDANCE_STATUS, topics.AVOIDANCE_MASK)
 
@@ -42,39 +46,50 @@ class Avoidance(Stage):
         self._lane = Lane(route, settings)
         self._things = Things(self._lane, settings.range_m)
         self._pilot = DetourPilot(self._lane, self._things, settings)
+        self._clearing = Clearing(route, self._lane, self._things, settings)
         self._odometry, self._poses = OdometryLog(), OdometryLog()
         self._views: deque[View] = deque(maxlen=KEPT_VIEWS)
         self._pose: Pose | None = None
         self._leapt_at = -math.inf
+        self._blind = False
+        self._first_state = ""
         self._seen_from = -math.inf  # how far along the route the way ahead was last in view
 
     def step(self, now: float, inbox: Inbox) -> Iterator[Message]:
         self._odometry.add(inbox.new(topics.ODOMETRY), inbox.new(topics.IMU))
         for each in inbox.new(topics.POSE):
             self._note(now, each)
+        for frame in inbox.new(topics.DENOISED)[-1:]:
+            self._blind = shows_nothing(frame.image, MIN_CONTRAST)
+        progress, mission = inbox.latest(topics.PROGRESS), inbox.latest(topics.MISSION_STATE)
+        along = progress.value * self._lane.path.length if progress else 0.0
+        state = mission.state if mission else "following"
+        self._first_state = self._first_state or (mission.state if mission else "")
+        pose, settled = self._pose, now - self._leapt_at >= SETTLING_S
         command = inbox.fresh(topics.GUIDANCE_COMMAND, now, MAX_AGE_S)
         status = inbox.fresh(topics.GUIDANCE_STATUS, now, MAX_AGE_S)
-        if command is None or status is None:
-            return
-        pose, progress = inbox.latest(topics.POSE), inbox.latest(topics.PROGRESS)
-        mission = inbox.latest(topics.MISSION_STATE)
-        state = mission.state if mission else "following"
-        if status.state != "working" or state != "following":
+        if status is None or status.state != "working" or state != "following":
             self._views.clear()  # poses from before and after a loss need not agree
-        along = progress.value * self._lane.path.length if progress else 0.0
-        if state == "clearing":
-            command, status = self._step_clear(now, pose, along, inbox.latest(topics.ODOMETRY))
-        elif self._things and now - self._leapt_at < SETTLING_S:
+        if way_out := self._clearing.command(now, inbox, state, pose if settled else None, along):
+            command, status = way_out, Status(now, "clearing")
+        elif command is None or status is None:
+            return
+        elif self._first_state in UNDER_WAY:  # it has forgotten what stands beside the drone
+            command, status = Command(now), Status(now, "failed", "avoidance began in mid-flight")
+        elif self._blind:
+            command, status = Command(now), Status(now, "blind", "the front camera sees nothing")
+        elif self._things and not settled:
             # What is new hides the route's landmarks, and may mislead the locator for a moment.
             command = Command(now)
         elif pose and status.state == "working" and state in ("following", "returning"):
             if state == "following":
                 yield from self._look(inbox, along)
-                advice = self._pilot.onward(pose.position, along, self._seen_from, TICK_S)
+                advice = self._pilot.onward(now, pose.position, along, self._seen_from)
             else:
                 advice = self._pilot.back(pose.position, along)
-            command = self._advised(command, advice, pose, along, state == "returning")
-            status = Status(status.stamp, "working", advice.activity)
+            advised = self._advised(command, advice, pose, along, state == "returning")
+            status = Status(status.stamp, "working", "" if advised is command else advice.activity)
+            command = advised
             if state == "following" and self._pilot.waited_s > self._settings.wait_s:
                 status = Status(now, "blocked", "there is no way past what is on the route")
         yield Message(topics.AVOIDANCE_COMMAND, command)
@@ -90,19 +105,6 @@ class Avoidance(Stage):
                 self._leapt_at = now
                 self._views.clear()
 
-    def _step_clear(
-        self, now: float, pose: Pose | None, along: float, odometry: Odometry | None
-    ) -> tuple[Command, Status]:
-        """Before a landing on the route: come to rest, and not in a gate or a doorway."""
-        if pose is None or odometry is None:
-            return Command(now), Status(now, "done")
-        recalling, speed = self._lane.recall(along), math.hypot(*odometry.velocity)
-        if recalling or speed > self._settings.speed * 0.6:
-            return Command(now), Status(now, "working")
-        if (velocity := self._pilot.into_the_open(pose.position, along)) is None:
-            return Command(now), Status(now, "done")
-        return Command(now, velocity @ rotation(yaw=pose.yaw)), Status(now, "working")
-
     def _look(self, inbox: Inbox, along: float) -> Iterator[Message]:
         lane = self._lane
         for frame in inbox.new(topics.DENOISED)[-1:]:
@@ -115,9 +117,8 @@ class Avoidance(Stage):
             self._seen_from = then
             odds = self._finder(strip, lane.keyframe_at(then), self._settings.range_m)
             mask = (odds > log_odds(self._settings.threshold)).astype(np.uint8)
-            mask[:, strip.image[::4].max(axis=2).astype(bool).mean(axis=0) < 0.2] = (
-                0  # out of the frame
-            )
+            in_frame = strip.image[::4].any(axis=2).mean(axis=0) >= 0.2
+            mask[:, ~in_frame] = 0
             self._things.update(strip, mask, self._views, then)
             self._views.appendleft(view)
             lane.mark_looked_at(strip, then)
@@ -142,7 +143,8 @@ class Avoidance(Stage):
             return Command(command.stamp, advice.velocity @ map_from_level, command.yaw_rate)
         # Only the pace is cut: guidance's corrections across the route stay whole.
         onward = (-1 if returning else 1) * self._lane.path.tangent(along) @ map_from_level
-        excess = max(command.velocity @ onward - advice.speed_limit, 0.0)
+        if (excess := command.velocity @ onward - advice.speed_limit) <= 0:
+            return command
         return Command(command.stamp, command.velocity - excess * onward, command.yaw_rate)
 
 

@@ -25,7 +25,9 @@ class MissionSettings(Section):
     max_odometry_jump_m: float = setting(1.0, "m", "Hover when odometry leaps further", gt=0)
     patience_s: float = setting(10.0, "s", "Land after hovering this long in trouble", gt=0)
     battery_to_start: float = setting(0.3, "", "Take off with no less charge", ge=0, le=1)
-    battery_reserve: float = setting(0.1, "", "Land at this share of charge", ge=0, lt=1)
+    battery_reserve: float = setting(0.2, "", "Give up and land at this charge", ge=0, lt=1)
+    battery_critical: float = setting(0.05, "", "At this, land on whatever is beneath", ge=0, lt=1)
+    divert_s: float = setting(90.0, "s", "An abort seeks safe ground so long; 0 never does", ge=0)
     when_blocked: Literal["return", "land"] = setting("return", "", "If the route stays blocked")
 
 
@@ -51,7 +53,7 @@ class Gate:
     """Called once a tick. It never keeps a drone from slowing down, so hover is instant."""
 
     def __init__(self, limits: MissionSettings) -> None:
-        self._limits, self._last = limits, np.zeros(3)
+        self._limits, self._last = limits, Command(-math.inf)
 
     def __call__(
         self,
@@ -60,15 +62,16 @@ class Gate:
         bounds: Iterable[Bound] = (),
         headroom_m: float = math.inf,
     ) -> Command:
-        limits, last = self._limits, self._last
+        limits, last = self._limits, self._last.velocity
+        elapsed = min(max(now - self._last.stamp, 0.0), TICK_S)  # a late tick earns no leap
         command = gated(command, now, limits)
         # Any point from the last command back to a standstill is free; the rest is a step from it.
         free = last * np.clip(command.velocity @ last / (last @ last + 1e-12), 0, 1)
-        velocity = free + limit_norm(command.velocity - free, limits.max_acceleration * TICK_S)
+        velocity = free + limit_norm(command.velocity - free, limits.max_acceleration * elapsed)
         velocity[2] = min(velocity[2], max(headroom_m, 0) / limits.stopping_s)
         for outwards, room_m in bounds:
             allowed, asked = max(room_m, 0) / limits.stopping_s, velocity @ outwards
             if asked > allowed:
                 velocity[:2] *= allowed / asked
-        self._last = velocity
-        return Command(now, velocity, command.yaw_rate)
+        self._last = Command(now, velocity, command.yaw_rate)
+        return self._last

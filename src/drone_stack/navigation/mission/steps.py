@@ -63,6 +63,10 @@ class Mission(Section):
     def actions(self) -> list[Action]:
         return [step.action for step in self.steps]
 
+    @property
+    def begins_in_the_air(self) -> bool:
+        return self.actions[0] != "take_off"
+
     @pydantic.model_validator(mode="after")
     def _order(self) -> Self:
         if mistake := _misplaced(self.actions):
@@ -72,17 +76,17 @@ class Mission(Section):
 
 def _misplaced(actions: Sequence[Action]) -> tuple[int, str] | None:
     """The index of the first step that is out of order, and why."""
-    if not actions or actions[0] != "take_off":
-        return 0, "a mission must begin with take_off"
-    for index, action in enumerate(actions[1:], 1):
+    if not actions:
+        return 0, "a mission needs a step"
+    for index, action in enumerate(actions):
         moves = [earlier for earlier in actions[:index] if earlier != "hold"]
         if index >= MAX_STEPS:
             return index, f"a mission has at most {MAX_STEPS} steps"
-        if action == "take_off" or (action in LANDINGS and index < len(actions) - 1):
+        if (action == "take_off" and index) or (action in LANDINGS and index < len(actions) - 1):
             return index, f"{action} cannot come in the middle of a mission"
         if action == "follow_route" and action in moves:
             return index, "a route can be followed only once"
-        if action == "return" and moves[-1] != "follow_route":
+        if action == "return" and moves[-1:] != ["follow_route"]:
             return index, "return must come after follow_route, with only holds between"
     if actions[-1] not in LANDINGS:
         return len(actions) - 1, "a mission must end with land_safely or land_here"

@@ -9,42 +9,47 @@ from drone_stack.core import topics
 from drone_stack.core.data import Command, Odometry, Pose
 from drone_stack.core.geometry import Array, heading, limit_norm, rotation, wrap_angle
 from drone_stack.core.stage import Inbox
+from drone_stack.navigation.guidance.path import Path
 from drone_stack.navigation.mission.gate import Bound, MissionSettings
 
 MAX_TURN_RAD_S = 4.0
 MAX_YAW_JUMP_RAD = 0.3
 SETTLING_S = 2.0  # after a jump, for the route's filter to find its place again
+PAD_RADIUS_M, PAD_HEIGHT_M = 1.5, 4.0
 STILL = 0.3  # m/s
 STATION_GAIN, STATION_SPEED = 0.6, 0.3  # 1/s, m/s
 STATION_REACH_M = 1.0  # further from the spot, it is the estimate that has moved
 
 
 class Whereabouts:
-    inputs = (topics.ODOMETRY, topics.RANGE, topics.POSE, topics.PATH)
+    inputs = (topics.ODOMETRY, topics.RANGE, topics.POSE, topics.PATH, topics.VEHICLE_STATUS)
 
     def __init__(self, limits: MissionSettings) -> None:
         self._limits = limits
         self._odometry: Odometry | None = None
         self._from_start = np.zeros(3)  # in the odometry's frame, with its jumps left out
         self._height_m = 0.0  # above the ground; odometry bridges what the rangefinder misses
-        self._ranged = False
+        self._ranged = self._saw_the_pad = False
         self._pose: Pose | None = None
-        self._path: Array | None = None
+        self._path: Path | None = None
         self._jump, self._jumped_at = "", -math.inf
         self._station: Array | None = None
 
-    def update(self, now: float, inbox: Inbox, on_ground: bool) -> None:
+    def update(self, now: float, inbox: Inbox, has_flown: bool) -> None:
         for odometry in inbox.new(topics.ODOMETRY):
             self._follow(now, odometry)
-        if on_ground:
-            self._from_start, self._height_m = np.zeros(3), 0.0
+        vehicle = inbox.latest(topics.VEHICLE_STATUS)
+        if vehicle and vehicle.state == "landed" and not has_flown:
+            self._from_start, self._height_m, self._saw_the_pad = np.zeros(3), 0.0, True
         max_age = self._limits.max_data_age_s
-        below, path = inbox.fresh(topics.RANGE, now, max_age), inbox.latest(topics.PATH)
+        below = inbox.fresh(topics.RANGE, now, max_age)
         self._ranged = bool(below and self._odometry and 0 < below.distance_m < math.inf)
         if below and self._odometry and self._ranged:
             self._height_m = below.distance_m * self._odometry.attitude[2, 2]
         self._pose = inbox.fresh(topics.POSE, now, max_age)
-        self._path = path.points if path else None
+        for track in inbox.new(topics.PATH):
+            if len(track.points) > 1:
+                self._path = Path(track.points, yaws=np.zeros(len(track.points)))
 
     def doubt(self, now: float) -> str | None:
         """How the odometry has lately gone wrong, if it has."""
@@ -55,6 +60,12 @@ class Whereabouts:
         return self._limits.geofence_m - math.hypot(*self._from_start[:2])
 
     @property
+    def over_the_pad(self) -> bool:
+        """Whether it is still low over the spot that it took off from."""
+        near = math.hypot(*self._from_start[:2]) < PAD_RADIUS_M
+        return self._saw_the_pad and near and self._height_m < PAD_HEIGHT_M
+
+    @property
     def headroom_m(self) -> float:
         return self._limits.ceiling_m - self._height_m
 
@@ -62,9 +73,17 @@ class Whereabouts:
         if self._odometry:
             yaw = heading(self._odometry.attitude)
             yield _bound(self._from_start, yaw, self._limits.geofence_m)
-        if on_route and self._pose and self._path is not None and len(self._path) > 1:
-            offset = _offset_from(self._path, self._pose.position)
-            yield _bound(offset, self._pose.yaw, self._limits.corridor_m)
+        if on_route and (corridor := self.corridor):
+            yield corridor
+
+    @property
+    def corridor(self) -> Bound | None:
+        """The nearest edge of the corridor round the route, once the route is recognised."""
+        pose, path = self._pose, self._path
+        if pose is None or path is None:
+            return None
+        offset = pose.position - path.point(path.nearest(pose.position, 0.0, path.length))
+        return _bound(offset, pose.yaw, self._limits.corridor_m)
 
     def keep_station(self, now: float, wanted: bool) -> Command:
         """Hover against the vehicle's own drift: by the route's pose, and the rangefinder."""
@@ -107,11 +126,3 @@ def _bound(offset: Array, yaw: float, limit_m: float) -> Bound:
     distance = math.hypot(*offset[:2])
     outwards = np.append(offset[:2], 0) / (distance + 1e-9)
     return Bound(outwards @ rotation(yaw=yaw), limit_m - distance)
-
-
-def _offset_from(line: Array, position: Array) -> Array:
-    """From the nearest point of a polyline."""
-    steps, offsets = np.diff(line, axis=0), position - line[:-1]
-    shares = np.clip((offsets * steps).sum(axis=1) / ((steps**2).sum(axis=1) + 1e-12), 0, 1)
-    offsets = offsets - shares[:, None] * steps
-    return np.asarray(offsets[(offsets**2).sum(axis=1).argmin()])
