@@ -1,5 +1,12 @@
 import json
 import math
+import re
+import subprocess
+import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -66,6 +73,46 @@ def test_a_bag_gives_metres_as_the_same_photo_does_with_its_height_stated(inputs
         )
         < 0.01
     )
+
+
+def test_a_video_is_judged_frame_by_frame(inputs, tmp_path, capsys):
+    square = cv2.imread(str(inputs / "photos/a.png"))
+    video = cv2.VideoWriter(tmp_path / "v.avi", cv2.VideoWriter.fourcc(*"FFV1"), 10, (320, 240))
+    for frame in (square, 0 * square, square):
+        video.write(frame)
+    video.release()
+    options = ("--height", 15, "--fov", 90, "--out", tmp_path / "out")
+    code, rows, _ = run(capsys, tmp_path / "v.avi", *options)
+    assert code == 0 and [row["frame"] for row in rows] == [0, 1, 2]
+    assert [row["zone"] and row["zone"]["radius_m"] for row in rows] == [1, None, 1]
+    assert (tmp_path / "out/overlays/000002.png").exists()
+
+
+def test_a_live_camera_is_judged_until_it_stops(inputs, capsys):
+    jpeg = cv2.imencode(".jpg", cv2.imread(str(inputs / "photos/a.png")))[1].tobytes()
+
+    class Webcam(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response_only(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+            self.end_headers()
+            for _ in range(20):
+                self.wfile.write(b"--frame\r\nContent-Type: image/jpeg\r\n\r\n%b\r\n" % jpeg)
+                time.sleep(0.02)
+
+    with HTTPServer(("127.0.0.1", 0), Webcam) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        code, rows, _ = run(capsys, f"http://127.0.0.1:{server.server_port}/")
+    assert code == 0 and rows and all(row["zone"] for row in rows)
+
+
+def test_the_manuals_python_finds_a_zone_without_any_slow_import(inputs, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/landing.md").read_text()
+    program = re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]
+    program += "import sys; assert not {'scipy', 'torch', 'matplotlib', 'av'} & set(sys.modules)"
+    cv2.imwrite(str(tmp_path / "photo.jpg"), cv2.imread(str(inputs / "photos/a.png")))
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+    assert "m ahead" in printed
 
 
 @pytest.mark.parametrize(

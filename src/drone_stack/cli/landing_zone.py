@@ -69,7 +69,7 @@ def command(
             if as_json:
                 print_json({"frame": name} | _fields(finding))
             else:
-                print(f"{name}: {_sentence(finding)}", flush=True)
+                print(f"{name}: {finding.in_words}", flush=True)
             if folder:
                 _draw(folder, name, image, finding)
 
@@ -83,17 +83,6 @@ def _fields(finding: "Finding") -> dict[str, Any]:
     if zone.centre_m is not None:
         fields |= {"x_m": zone.centre_m[0], "y_m": zone.centre_m[1], "radius_m": zone.radius_m}
     return {"zone": {key: round(float(value), 3) for key, value in fields.items()}}
-
-
-def _sentence(finding: "Finding") -> str:
-    zone = finding.zone
-    if zone is None:
-        return f"no safe zone: {finding.reason}"
-    text = f"zone at pixel {zone.x:.0f}, {zone.y:.0f}, radius {zone.radius_px:.0f} px"
-    if zone.centre_m is not None:
-        ahead, left = zone.centre_m
-        text += f"; {ahead:.1f} m ahead, {left:.1f} m left, radius {zone.radius_m:g} m"
-    return text
 
 
 def _draw(folder: Path, name: str | int, image: "Array", finding: "Finding") -> None:

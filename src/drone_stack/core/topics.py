@@ -53,6 +53,7 @@ SALIENCY = Topic("steering/saliency", data.Frame, "front_optical", "What the ris
 
 LANDING_MASK = Topic("landing/mask", data.Frame, "down_optical", "Ground class of each pixel")
 LANDING_ZONE = Topic("landing/zone", data.Outline, "base_level", "The safe zone's rim")
+LANDING_OVERLAY = Topic("landing/overlay", data.Frame, "down_optical", "Drawn if no mission runs")
 LANDING_COMMAND = Topic("landing/cmd_vel", data.Command, "base_level", "Searches and descends")
 LANDING_STATUS = Topic("landing/status", data.Status, "", "working, done or failed")
 

@@ -279,9 +279,23 @@ def test_runs_no_network_in_other_states():
 def test_without_a_mission_it_reports_the_zone_and_commands_nothing():
     toy = Toy(SQUARE, state=None, silent=(topics.ODOMETRY,))
     toy.tick()
-    assert set(toy.sent) == {topics.LANDING_MASK, topics.LANDING_ZONE}
+    assert topics.LANDING_COMMAND not in toy.sent
     centre = rotation(yaw=toy.yaw) @ toy.sent[topics.LANDING_ZONE].points.mean(axis=0)
     assert centre == pytest.approx([6, -5, -18], abs=0.6)
+
+
+def test_a_rig_without_a_height_works_in_pixels_and_with_a_stated_one_in_metres():
+    silent = (topics.ODOMETRY, topics.RANGE)
+    toy = Toy(SQUARE, state=None, silent=silent)
+    toy.tick()
+    assert toy.status.detail.endswith(" px") and not len(toy.sent[topics.LANDING_ZONE].points)
+    assert (toy.sent[topics.LANDING_OVERLAY].image[..., 1] > 200).any()  # the green rim
+    stated = LandingSettings(rig_height_m=18)
+    toy = Toy(SQUARE, settings=stated, state=None, silent=silent)
+    toy.tick()
+    centre = rotation(yaw=toy.yaw) @ toy.sent[topics.LANDING_ZONE].points.mean(axis=0)
+    assert centre == pytest.approx([6, -5, -18], abs=0.6) and "m ahead" in toy.status.detail
+    assert Toy(SQUARE, settings=stated, silent=(topics.RANGE,)).run() == "failed"
 
 
 def test_heights_that_cannot_work_are_refused():

@@ -18,6 +18,9 @@ class LandingSettings(ZoneSettings):
     autopilot_height: bool = setting(
         False, "", "Without a range, take odometry's z as height: only over level ground"
     )
+    rig_height_m: float | None = setting(
+        None, "m", "A fixed camera's height, for zones in metres; never used in a descent", gt=0
+    )
     search_height_m: float = setting(18.0, "m", "Flies across no lower: clear every tree", ge=4)
     check_height_m: float = setting(14.0, "m", "Waits here until nobody is coming", ge=2)
     commit_height_m: float = setting(5.0, "m", "Below this, only people stop a descent", ge=1)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from drone_stack.core import topics
 from drone_stack.core.camera import body_from_optical
 from drone_stack.core.data import Command, Frame, Outline, Status
 from drone_stack.core.errors import DroneStackError
-from drone_stack.core.geometry import Array, heading, rotation
+from drone_stack.core.geometry import Array, heading, rotation, tilt_of
 from drone_stack.core.odometry_log import OdometryLog
 from drone_stack.core.stage import Inbox, Message, Stage
 from drone_stack.navigation.landing.altimeter import Altimeter
@@ -18,6 +19,7 @@ from drone_stack.navigation.landing.settings import LandingSettings
 from drone_stack.navigation.landing.site import PaperSite, Site
 from drone_stack.perception.landing.finder import ZoneFinder
 from drone_stack.perception.landing.ground_view import GroundView
+from drone_stack.perception.landing.overlay import overlay
 from drone_stack.perception.landing.segmenter import GroundSegmenter, Segmentation
 from drone_stack.perception.landing.zone import circle
 
@@ -28,6 +30,14 @@ UNUSABLE_S = 1.0  # frames that arrive, but are dark, blank or blurred
 RANGE_STALE_S = 2.0  # odometry bridges a gap this long
 MASK_DETAIL = 128  # pixels: the mask is only for people to look at
 GIVE_UP_S = 10.0  # hovering without an input
+
+
+class _Viewpoint(NamedTuple):
+    """A frame's place in the odometry frame."""
+
+    view: GroundView
+    beneath: Array  # x, y
+    yaw: float
 
 
 class LandingZone(Stage):
@@ -45,6 +55,7 @@ class LandingZone(Stage):
     outputs = (
         topics.LANDING_MASK,
         topics.LANDING_ZONE,
+        topics.LANDING_OVERLAY,
         topics.LANDING_COMMAND,
         topics.LANDING_STATUS,
     )
@@ -83,11 +94,7 @@ class LandingZone(Stage):
                 if raised is not None:
                     self._site.mark_raised(reading.stamp, raised)
         for frame in inbox.new(topics.DOWN_IMAGE)[-1:]:
-            seen = self._finder.segmenter(frame.image)
-            rim = self._take_in(frame, seen, inbox)
-            mask = seen.mask(frame.image.shape[1], frame.image.shape[0], MASK_DETAIL)
-            yield Message(topics.LANDING_MASK, Frame(frame.stamp, mask))
-            yield Message(topics.LANDING_ZONE, Outline(frame.stamp, rim))
+            yield from self._take_in(frame, inbox)
         if self._state in FLYING_STATES:
             command, state, detail = self._fly(now, inbox)
             yield Message(topics.LANDING_COMMAND, command)
@@ -100,28 +107,42 @@ class LandingZone(Stage):
             return None
         return (pose.position, rotation(yaw=pose.yaw) @ tilt) if pose else (np.zeros(3), tilt)
 
-    def _take_in(self, frame: Frame, seen: Segmentation, inbox: Inbox) -> Array:
-        """Learn from a frame. Returns the zone's rim in the level frame at its capture."""
+    def _viewpoint(self, frame: Frame, inbox: Inbox) -> _Viewpoint | None:
         calibration, pose = inbox.latest(topics.DOWN_INFO), self._pose_at(frame.stamp, inbox)
-        level, nothing = self._level(frame.stamp), np.zeros((0, 3))
-        if calibration is None or pose is None or level is None:
-            self._fault = "frames have no camera_info, or no pose at their time"
-            return nothing
-        (position, attitude), (height, width) = pose, frame.image.shape[:2]
+        if calibration is None or pose is None:
+            return None
+        (position, attitude), level = pose, self._level(frame.stamp)
+        stated = self._settings.rig_height_m if self._state is None else None
+        if (height_m := stated if level is None else position[2] - level) is None:
+            return None
+        camera = calibration.camera.scaled(*frame.image.shape[1::-1])
+        if self._state is None:  # nothing is mapped, so zones are told as ahead and left
+            attitude = tilt_of(attitude)
         optical = attitude @ body_from_optical(self._settings.mount_pitch_rad)
-        view = GroundView(calibration.camera.scaled(width, height), optical, position[2] - level)
+        return _Viewpoint(GroundView(camera, optical, height_m), position[:2], heading(attitude))
+
+    def _take_in(self, frame: Frame, inbox: Inbox) -> Iterator[Message]:
+        seen, at = self._finder.segmenter(frame.image), self._viewpoint(frame, inbox)
+        (height, width), centre = frame.image.shape[:2], None
+        mask = seen.mask(width, height, MASK_DETAIL)
         if self._state is None:
-            zone = self._finder.judge(seen, width, height, view).zone
-            centre = zone.centre_m if zone else None
+            finding = self._finder.judge(seen, width, height, at.view if at else None)
+            centre = finding.zone.centre_m if finding.zone else None
+            picture = overlay(frame.image, mask, finding)
+            yield Message(topics.LANDING_OVERLAY, Frame(frame.stamp, picture))
+            yield Message(topics.LANDING_STATUS, Status(frame.stamp, "working", finding.in_words))
+        elif at is None:
+            self._fault = "frames have no camera_info, or no pose at their time"
         else:
-            self._gather(frame.stamp, seen, view, position[:2])
+            self._gather(frame.stamp, seen, at.view, at.beneath)
             target = self._descent.target if self._descent else None
-            centre = None if target is None else target - position[:2]
-        if centre is None:
-            return nothing
-        points = circle(centre, self._settings.radius_m)
-        rim = np.column_stack([points, np.full(len(points), -view.height_m)])
-        return np.asarray(rim @ rotation(yaw=heading(attitude)))
+            centre = None if target is None else target - at.beneath
+        rim = np.zeros((0, 3))
+        if at and centre is not None:
+            points = circle(centre, self._settings.radius_m)
+            rim = np.insert(points, 2, -at.view.height_m, axis=1) @ rotation(yaw=at.yaw)
+        yield Message(topics.LANDING_MASK, Frame(frame.stamp, mask))
+        yield Message(topics.LANDING_ZONE, Outline(frame.stamp, rim))
 
     def _gather(self, stamp: float, seen: Segmentation, view: GroundView, beneath: Array) -> None:
         if seen.fault:

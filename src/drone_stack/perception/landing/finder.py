@@ -22,6 +22,16 @@ class Finding:
     zone: Zone | None
     reason: str = ""  # why there is no zone
 
+    @property
+    def in_words(self) -> str:
+        if (zone := self.zone) is None:
+            return f"no safe zone: {self.reason}"
+        text = f"zone at pixel {zone.x:.0f}, {zone.y:.0f}, radius {zone.radius_px:.0f} px"
+        if zone.centre_m is not None:
+            ahead, left = zone.centre_m
+            text += f"; {ahead:.1f} m ahead, {left:.1f} m left, radius {zone.radius_m:g} m"
+        return text
+
 
 class ZoneFinder:
     def __init__(
