@@ -20,6 +20,7 @@ COMMANDS = {
     "locate": "Place each frame of an input on a route.",
     "steer": "Steering and collision risk for each frame of an input.",
     "landing-zone": "Find safe ground in each frame of an input.",
+    "doctor": "Check the install and the link to a vehicle, and say how to fix them.",
     "label-corridors": "Render labelled corridor frames, to train or evaluate steering.",
     "label-village": "Render labelled views of the village, to train or evaluate landing.",
     "train steering": "Train and export a steering model.",
@@ -40,6 +41,7 @@ GROUPS = {
 EXTRAS = {
     "mujoco": "sim",
     "rclpy": "ros",
+    **dict.fromkeys(["pymavlink", "serial", "mpu6050", "smbus2"], "pi"),
     **dict.fromkeys(["torch", "timm", "litert_torch", "lightning_fabric", "safetensors"], "train"),
 }
 
@@ -61,11 +63,15 @@ class LazyGroup(TyperGroup):
         name, command, rest = super().resolve_command(ctx, args)
         path = f"{self.prefix}{name}"
         if path in COMMANDS:
-            module = path.replace(" ", "_").replace("-", "_")
-            app = typer.Typer(add_completion=False, rich_markup_mode=None)
-            app.command(name)(importlib.import_module(f"drone_stack.cli.{module}").command)
-            command = typer.main.get_command(app)
+            command = load_command(path)
         return name, command, rest
+
+
+def load_command(path: str) -> Any:
+    module = path.replace(" ", "_").replace("-", "_")
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
+    app.command(path.split()[-1])(importlib.import_module(f"drone_stack.cli.{module}").command)
+    return typer.main.get_command(app)
 
 
 def explain(error: Exception) -> str | None:

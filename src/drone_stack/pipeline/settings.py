@@ -12,6 +12,7 @@ from drone_stack.navigation.steering.controller import SteeringSettings
 from drone_stack.perception.denoiser import DenoiserSettings
 from drone_stack.perception.locator.settings import LocatorSettings
 from drone_stack.recordings.recorder_settings import RecorderSettings
+from drone_stack.vehicles.pi.settings import PiSettings
 from drone_stack.vehicles.settings import VehicleSettings
 from drone_stack.vehicles.teleop.settings import TeleopSettings
 
@@ -27,6 +28,10 @@ class Settings(Section):
     mission: MissionSettings = MissionSettings()
     recorder: RecorderSettings = RecorderSettings()
     teleop: TeleopSettings = TeleopSettings()
+    pi: PiSettings = PiSettings()
+
+    def of_driver(self, vehicle: str) -> Section | None:
+        return getattr(self, vehicle) if vehicle in type(self).model_fields else None
 
     def changed(self, changes: Any, source: object) -> "Settings":
         """These settings, but for the keys that `changes` gives."""
