@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from drone_stack.core import topics
+from drone_stack.core.camera import resize
 from drone_stack.core.data import Frame
 from drone_stack.core.geometry import Array
 from drone_stack.core.settings import Section, setting
@@ -14,6 +15,8 @@ from drone_stack.core.stage import Inbox, Message, Stage
 
 WINDOW = (3, 3)
 CLEAN_SIGMA = 3.0  # grey levels: below this, filtering removes more detail than noise
+STRIP_VALUES = 76_800
+NETWORK_SIDE = 240  # pixels: of a frame's shorter side, enough for any network or keyframe
 _SECOND_DIFFERENCE = np.array([1.0, -2.0, 1.0], np.float32)
 _KERNEL_NORM = 6.0  # of that difference's outer product with itself
 _MEDIAN_ABS_NORMAL = 0.6745
@@ -35,20 +38,45 @@ def noise_sigma(image: Array) -> float:
 
 
 def wiener(image: Array, sigma: float) -> Array:
-    """mean + (x - mean) * max(variance - sigma², 0) / variance, over each pixel's window."""
-    mean: Array = cv2.boxFilter(image, cv2.CV_32F, WINDOW)
-    variance: Array = cv2.sqrBoxFilter(image, cv2.CV_32F, WINDOW)
-    variance -= mean * mean
-    np.maximum(variance, sigma**2, out=variance)
-    mean -= image
-    mean *= np.divide(sigma**2, variance, out=variance)
-    return cv2.add(image, mean, dtype=cv2.CV_8U)
+    """mean + (x - mean) * max(variance - sigma², 0) / variance, over each pixel's window.
+
+    It works in strips that stay in the processor's cache, and allocates their scratch once.
+    """
+    rows = math.ceil(STRIP_VALUES / image[0].size)
+    scratch = np.empty((4, rows + 2, *image.shape[1:]), np.float32)
+    filtered = np.empty(image.shape, np.uint8)
+    for top in range(0, len(image), rows):
+        above = max(top - 1, 0)
+        strip = image[above : top + rows + 1]
+        exact = _wiener_strip(strip, sigma**2, scratch[:, : len(strip)])[top - above :][:rows]
+        cv2.convertScaleAbs(exact, filtered[top : top + rows])
+    return filtered
+
+
+def _wiener_strip(strip: Array, noise: float, scratch: Array) -> Array:
+    pixels, mean, squares, variance = scratch
+    pixels[:] = strip
+    cv2.boxFilter(strip, cv2.CV_32F, WINDOW, mean)
+    cv2.blur(np.square(pixels, out=squares), WINDOW, variance)
+    variance -= np.square(mean, out=squares)
+    plane = variance.reshape(len(strip), -1)
+    cv2.max(plane, noise, plane)  # type: ignore[call-overload]
+    mean -= pixels
+    mean *= np.divide(noise, variance, out=variance)
+    return np.asarray(np.add(pixels, mean, out=pixels))
 
 
 def denoise(image: Array) -> Array:
     """A uint8 frame with less noise; a clean frame comes back as it is."""
     sigma = noise_sigma(image)
     return image if sigma < CLEAN_SIGMA else wiener(image, sigma)
+
+
+def denoise_for_networks(image: Array) -> Array:
+    """The same, but a large frame is first halved, which is quicker and averages noise away."""
+    while min(image.shape[:2]) >= 2 * NETWORK_SIDE:
+        image = resize(image, image.shape[1] // 2, image.shape[0] // 2)
+    return denoise(image)
 
 
 class DenoiserSettings(Section):
