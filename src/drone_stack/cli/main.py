@@ -41,6 +41,8 @@ GROUPS = {
 EXTRAS = {
     "mujoco": "sim",
     "rclpy": "ros",
+    "djitellopy": "tello",
+    "msgpack": "airsim",
     **dict.fromkeys(["pymavlink", "serial", "mpu6050", "smbus2"], "pi"),
     **dict.fromkeys(["torch", "timm", "litert_torch", "lightning_fabric", "safetensors"], "train"),
 }

@@ -12,9 +12,11 @@ from drone_stack.navigation.steering.controller import SteeringSettings
 from drone_stack.perception.denoiser import DenoiserSettings
 from drone_stack.perception.locator.settings import LocatorSettings
 from drone_stack.recordings.recorder_settings import RecorderSettings
+from drone_stack.vehicles.airsim.settings import AirSimSettings
 from drone_stack.vehicles.pi.settings import PiSettings
 from drone_stack.vehicles.settings import VehicleSettings
 from drone_stack.vehicles.teleop.settings import TeleopSettings
+from drone_stack.vehicles.tello.settings import TelloSettings
 
 
 class Settings(Section):
@@ -28,6 +30,8 @@ class Settings(Section):
     mission: MissionSettings = MissionSettings()
     recorder: RecorderSettings = RecorderSettings()
     teleop: TeleopSettings = TeleopSettings()
+    airsim: AirSimSettings = AirSimSettings()
+    tello: TelloSettings = TelloSettings()
     pi: PiSettings = PiSettings()
 
     def of_driver(self, vehicle: str) -> Section | None:

@@ -1,0 +1,30 @@
+# The DJI Tello, indoors.
+guidance:
+  speed: 0.4
+  command_delay_s: 0.52
+  acceleration: 0.4
+  drag_area_per_kg: 0.046
+  corridor_m: 1.5
+avoidance:
+  threshold: 0.9
+  range_m: 2.5
+  margin_m: 0.3
+  detour_m: 0.0  # stop and wait
+  speed: 0.3
+  braking: 0.4
+  reaction_s: 1.0
+mission:
+  max_speed: 0.8
+  max_climb: 0.5
+  max_yaw_rate: 1.0
+  geofence_m: 30.0  # about as far as its Wi-Fi carries video
+  ceiling_m: 2.0
+  corridor_m: 1.2
+  max_data_age_s: 0.8  # frames are a quarter of a second old when they arrive
+  when_blocked: land
+teleop:
+  speed: 0.8
+  climb: 0.5
+  yaw_rate: 0.8
+recorder:
+  exact: false

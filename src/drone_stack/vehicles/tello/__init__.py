@@ -1,0 +1,1 @@
+"""The DJI Tello, Tello EDU and Tello Talent."""

@@ -1,0 +1,68 @@
+"""What differs between Tellos, and the file in which a calibration keeps it."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import pydantic
+import typer
+import yaml
+
+from drone_stack.core.errors import DroneStackError
+from drone_stack.core.files import written_whole
+from drone_stack.core.settings import Section, read_yaml, validated
+from drone_stack.vehicles.tello.settings import TelloSettings
+
+CALIBRATE = "drone-stack doctor tello --calibrate"
+
+Sign = Literal[-1, 1]
+VelocityFrame = Literal["world", "body"]
+Gain = Annotated[float, pydantic.Field(ge=0.2, le=5)]
+
+
+class Traits(Section):
+    version: Literal[1]
+    video_delay_s: float = pydantic.Field(ge=0, le=1)  # behind the state
+    full_speed: Gain  # m/s at full stick
+    full_climb: Gain  # m/s
+    full_yaw_rate: Gain  # rad/s
+    yaw_sign: Sign  # 1: clockwise
+    velocity_frame: VelocityFrame  # world: the axes stay where they are at yaw 0
+    velocity_signs: tuple[Sign, Sign, Sign]  # 1: vgx forward, vgy right, vgz down
+    speed_scale: Gain  # true over reported, for vgx and vgy
+    climb_scale: Gain  # the same for vgz
+
+
+# For flying by hand before a calibration. Frame, signs and scales are those of a real flight log.
+TYPICAL = Traits(
+    version=1,
+    video_delay_s=0.2,
+    full_speed=0.96,
+    full_climb=0.8,
+    full_yaw_rate=1.7,
+    yaw_sign=1,
+    velocity_frame="world",
+    velocity_signs=(1, 1, 1),
+    speed_scale=1.3,
+    climb_scale=1.1,
+)
+
+
+def traits_file(settings: TelloSettings) -> Path:
+    usual = Path(typer.get_app_dir("drone_stack"), "tello_calibration.yaml")
+    return (settings.calibration or usual).expanduser()
+
+
+def load_traits(file: Path) -> Traits | None:
+    """None if this Tello has not been calibrated."""
+    if not file.exists():
+        return None
+    try:
+        return validated(Traits, read_yaml(file), file)
+    except DroneStackError as error:
+        raise DroneStackError(f"{error}: correct it, or remove it and run {CALIBRATE}") from error
+
+
+def save_traits(traits: Traits, file: Path) -> None:
+    values = traits.model_dump(mode="json")
+    with written_whole(file) as scratch:
+        scratch.write_text(yaml.safe_dump(values, sort_keys=False, default_flow_style=None))

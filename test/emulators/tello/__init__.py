@@ -1,0 +1,1 @@
+"""A Tello, from the facts of its protocol."""
