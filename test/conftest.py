@@ -21,6 +21,11 @@ for name in ("DRONE_STACK_NETWORK", "ROS_DISCOVERY_SERVER", "ROS_NAMESPACE", "RO
     os.environ.pop(name, None)
 
 
+@pytest.fixture(autouse=True)
+def own_settings_folder(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+
+
 @pytest.fixture(scope="session")
 def test_data():
     """The folder of outside data sets; a test that uses it is skipped where there is none."""

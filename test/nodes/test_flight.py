@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 from contextlib import contextmanager
 
 import numpy as np
@@ -13,6 +12,7 @@ import psutil
 import pytest
 
 from drone_stack.core import topics
+from drone_stack.core.signals import Stop
 from drone_stack.nodes.flight import fly_over_ros
 from drone_stack.pipeline.flight import fly_in_process
 from drone_stack.pipeline.graph import ORDER
@@ -33,7 +33,7 @@ def bag_is_closed(run):
 
 
 def fly_until(seconds, fly, out):
-    plan, stop = make_plan("sim", out, weather="rain-fog", wind=5.0), threading.Event()
+    plan, stop = make_plan("sim", out, weather="rain-fog", wind=5.0), Stop()
     fly(plan, lambda now, _: now >= seconds and stop.set(), stop)
     bag = open_recording(plan.bag)
     logged = [topic for topic in bag.topics if "image" not in topic.name]

@@ -15,11 +15,15 @@ def plan_with(folder, settings, **options):
 
 def test_a_flight_has_only_the_stages_that_its_mission_needs(tmp_path):
     hover = make_plan("sim", tmp_path, mission=MISSIONS / "hover.yaml")
-    assert (stage_names(hover), hover.route) == (["vehicle", "mission", "recorder"], None)
+    assert stage_names(hover) == ["vehicle", "landing_zone", "mission", "recorder"]
+    assert hover.route is None
+    indoors = make_plan("sim", tmp_path, mission=MISSIONS / "hover.yaml", world="hall")
+    assert stage_names(indoors) == ["vehicle", "mission", "recorder"]
     for enabled in (True, False):
         plan = plan_with(tmp_path, f"avoidance: {{enabled: {enabled}}}")
         assert ("avoidance" in stage_names(plan)) == enabled
-        assert FlightPlan.model_validate_json(plan.model_dump_json()) == plan
+        stored = FlightPlan.model_validate_json(plan.model_dump_json())
+        assert stored.model_dump() == plan.model_dump()
 
 
 @pytest.mark.parametrize(

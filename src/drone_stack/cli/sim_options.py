@@ -1,7 +1,7 @@
 """The options that describe a simulated flight."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -9,7 +9,6 @@ from drone_stack.simulation.scenario import GateStyle, Scenario, WeatherName, Wo
 
 USUAL = Scenario()
 
-Vehicle = Annotated[str, typer.Argument(metavar="VEHICLE", help="sim")]
 World = Annotated[WorldName, typer.Option(help="The simulated world.")]
 Seed = Annotated[int, typer.Option(help="Its layout; 0 is the demo.")]
 Weather = Annotated[WeatherName, typer.Option(help="What the cameras look through.")]
@@ -19,3 +18,9 @@ Walkers = Annotated[int, typer.Option(help="People walking in the village.")]
 Length = Annotated[float, typer.Option(metavar="M", help="Length of the mountain course.")]
 Gates = Annotated[GateStyle, typer.Option(help="Hidden gates are solid, but cameras miss them.")]
 Textures = Annotated[Path | None, typer.Option(metavar="DIR", help="Photographs for surfaces.")]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """Those that were changed from the usual."""
+    usual = USUAL.model_dump()
+    return {name: value for name, value in options.items() if value != usual[name]}

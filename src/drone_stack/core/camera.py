@@ -70,7 +70,8 @@ class Camera:
         maps = cv2.initUndistortRectifyMap(
             self.matrix, distortion, np.eye(3), ideal, size, cv2.CV_16SC2
         )
-        return Camera(*size, *map(float, ideal[[0, 1, 0, 1], [0, 1, 2, 2]])), maps
+        (fx, _, cx), (_, fy, cy), _ = ideal.tolist()
+        return Camera(*size, fx, fy, cx, cy), maps
 
     def rays(self, pixels: Array) -> Array:
         """Optical-frame directions (n, 3), with z = 1, through pixels (n, 2)."""

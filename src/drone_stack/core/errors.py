@@ -8,6 +8,13 @@ class DroneStackError(Exception):
     """An expected failure. Its text is one line that names the cause; anything else is a bug."""
 
 
+class NotFlownError(DroneStackError):
+    """The vehicle never left the ground, so what was recorded is not worth keeping."""
+
+
+EXPECTED = (DroneStackError, OSError, ModuleNotFoundError)  # what the command can put in one line
+
+
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
     """A message for a misspelt name, with the nearest valid one or else all of them."""
     choices = sorted(known)

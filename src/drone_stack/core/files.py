@@ -1,5 +1,6 @@
 """Shipped files, and outputs that never overwrite unasked or appear half-written."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,11 @@ from drone_stack.core.errors import DroneStackError
 def shipped(folder: str, name: str) -> Path:
     """A file from `config/` or `models/`, wherever the package is installed."""
     return Path(str(resources.files(f"drone_stack.{folder}"))) / name
+
+
+def user_file(name: str) -> Path:
+    """A file in this user's settings folder."""
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "drone_stack", name)
 
 
 def check_output(path: Path, overwrite: bool, marker: str | None = None) -> None:

@@ -41,6 +41,9 @@ class Inbox:
         """The newest datum, unless it is too old, or as far in the future: another clock's."""
         return self.latest(topic) if abs(self.age(topic, now)) <= max_age_s else None
 
+    def has_news(self) -> bool:
+        return bool(self._unread)
+
     def mark_read(self) -> None:
         self._unread.clear()
 

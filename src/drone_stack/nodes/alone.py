@@ -9,23 +9,26 @@ from typing import Any
 from drone_stack.core.errors import DroneStackError, unknown_name
 from drone_stack.core.files import shipped
 from drone_stack.core.settings import Section, setting, validated
+from drone_stack.core.signals import caught_signals
 from drone_stack.navigation.mission.steps import load_mission
 from drone_stack.nodes.free_running import run_free
 from drone_stack.nodes.network import confined
 from drone_stack.nodes.parameters import nested, show_settings
-from drone_stack.nodes.signals import caught_signals
 from drone_stack.nodes.stage_node import ros_node
-from drone_stack.nodes.turns import CLOCK_OWNER
-from drone_stack.pipeline.graph import ORDER, build_stage
+from drone_stack.pipeline.graph import BUILDERS, build_stage
 from drone_stack.pipeline.plan import FlightPlan
 from drone_stack.pipeline.settings import load_settings
+from drone_stack.pipeline.turns import CLOCK_OWNER
 from drone_stack.simulation.scenario import Scenario
+from drone_stack.vehicles.registry import SIM, driver_class
 
 
 class Files(Section):
     route: Path | None = setting(None, "", "The route's folder, for locator and guidance")
     mission: Path | None = setting(None, "", "The mission's file; else follow the route and land")
     out: Path | None = setting(None, "", "Where the recorder writes its bag, `flight`")
+    vehicle: str = setting(SIM, "", "Which vehicle the `vehicle` node drives")
+    address: str | None = setting(None, "", "Where that is, as for --address")
     params_file: Path | None = setting(None, "", "Settings, as for --params")
 
 
@@ -38,9 +41,13 @@ def plan_from(name: str, parameters: Mapping[str, Any]) -> FlightPlan:
     if name == "recorder" and files.out is None:
         raise DroneStackError("the recorder needs a folder: add --ros-args -p out:=RUN")
     scenario = validated(Scenario, sections.pop("sim", {}), source)
-    settings = load_settings(*filter(None, [files.params_file]))
+    defaults = None if files.vehicle == SIM else driver_class(files.vehicle).defaults
+    settings = load_settings(*filter(None, [defaults, files.params_file]))
     return FlightPlan(
-        vehicle="unknown",  # it may be real, so the mission waits for mission/start
+        # To any other node it may be real, so the mission waits for mission/start.
+        vehicle=files.vehicle if name == CLOCK_OWNER else "unknown",
+        address=files.address,
+        cameras=("front",),  # nothing says that a landing_zone node runs
         out=files.out or Path(),
         route=files.route,
         mission=load_mission(files.mission or shipped("config", "missions/route.yaml")),
@@ -50,8 +57,8 @@ def plan_from(name: str, parameters: Mapping[str, Any]) -> FlightPlan:
 
 
 def run_alone(name: str, arguments: Sequence[str]) -> None:
-    if name not in ORDER:
-        raise DroneStackError(unknown_name("node", name, ORDER))
+    if name not in BUILDERS:
+        raise DroneStackError(unknown_name("node", name, BUILDERS))
     if arguments and arguments[0] != "--ros-args":
         raise DroneStackError(f"usage: {name} [--ros-args -p NAME:=VALUE -r TOPIC:=YOURS ...]")
     signals = caught_signals()
@@ -64,4 +71,4 @@ def run_alone(name: str, arguments: Sequence[str]) -> None:
         plan = plan_from(name, {key: given[key].value for key in given if key not in own})
         show_settings(node, plan.settings)
         with closing(build_stage(name, plan)) as stage:
-            run_free(node, stage, signals, owns_clock=name == CLOCK_OWNER)
+            run_free(node, stage, signals, owns_clock=plan.vehicle == SIM)

@@ -1,85 +1,22 @@
 """The graph as ROS nodes, a process each, in lockstep with a clock that the caller owns."""
 
 import logging
-import os
-import socket
-import subprocess
-import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack, suppress
-from multiprocessing import Pipe
+from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
-from drone_stack.core.errors import DroneStackError
 from drone_stack.core.settings import Section
 from drone_stack.core.stage import Message, Stage
 from drone_stack.core.topics import Topic
-from drone_stack.nodes.network import confined, flight_namespace, own_domain
-from drone_stack.nodes.turns import CLOCK_OWNER, POLL_S, Build, Discover, Done, Turn
+from drone_stack.nodes.network import Network, flight_network
+from drone_stack.pipeline.process import LONG_JOB_S, StageProcess
+from drone_stack.pipeline.turns import CLOCK_OWNER, GIVEN_UP_TICKS, Build, Discover, Done, Turn
 
 FROZEN_S = 10.0  # of wall-clock time without an answer
-LONG_JOB_S = 120.0  # loading a model, building a world, closing a bag
 
 log = logging.getLogger(__name__)
-
-
-class NodeProcess:
-    def __init__(self, name: str, arguments: list[str], environment: Mapping[str, str]) -> None:
-        self.name = name
-        self.inputs: tuple[Topic[Any], ...] = ()
-        self.next_turn = Turn()
-        self.skipped = False
-        self._pipe, theirs = Pipe()
-        with theirs:
-            module = ["-P", "-m", "drone_stack.nodes.follower"]
-            self.process = subprocess.Popen(
-                [sys.executable, *module, name, str(theirs.fileno()), *arguments],
-                stdin=subprocess.DEVNULL,
-                env=environment,
-                pass_fds=[theirs.fileno()],
-                process_group=0,  # Ctrl-C is for the conductor's process alone
-            )
-
-    def tell(self, order: Build | Discover | Turn) -> None:
-        with suppress(ConnectionError):  # it has died, which `answer` reports
-            self._pipe.send(order)
-
-    def answer(self, patience_s: float) -> Any:
-        """None if the node is silent or dead. An expected failure of its own is raised here."""
-        polls = round(patience_s / POLL_S)
-        if not (self._pipe.poll() or any(self._pipe.poll(POLL_S) for _ in range(polls))):
-            return None
-        try:
-            answer = self._pipe.recv()
-        except (EOFError, OSError):
-            self.process.wait()
-            return None
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
-
-    def required_answer(self) -> Any:
-        if (answer := self.answer(LONG_JOB_S)) is None:
-            self.skipped = True
-            raise DroneStackError(self.trouble())
-        return answer
-
-    def trouble(self) -> str:
-        status = self.process.poll()
-        how = "does not answer" if status is None else f"has died with status {status}"
-        return f"the {self.name} node {how}"
-
-    def close(self) -> None:
-        """The end of its orders tells a node to close its stage, here as when we are killed."""
-        with socket.fromfd(self._pipe.fileno(), socket.AF_UNIX, socket.SOCK_STREAM) as orders:
-            orders.shutdown(socket.SHUT_WR)
-        try:
-            while self.answer(0.0 if self.skipped else LONG_JOB_S) is not None:
-                pass
-        finally:
-            self.process.kill()
-            self.process.wait()
-            self._pipe.close()
 
 
 class Conductor:
@@ -95,34 +32,41 @@ class Conductor:
         settings: Section,
         watched: Iterable[Topic[Any]],
         frozen_s: float = FROZEN_S,
+        network: Network | None = None,
+        heirs: Mapping[str, Callable[[], Stage]] | None = None,
     ) -> None:
+        """`network` is that of a vehicle node which is running already.
+
+        A node that has one of `heirs` is replaced by it, once, when it is given up.
+        """
         self.signalled = False  # a node's process was asked to stop
-        self._frozen_s = frozen_s
-        namespace = flight_namespace()
-        arguments = ["--ros-args", "--disable-external-lib-logs", "-r", f"__ns:=/{namespace}"]
-        arguments += ["-r", "/diagnostics:=diagnostics"]  # stamps are on this flight's own clock
+        self._frozen_s, self._heirs = frozen_s, dict(heirs or {})
+        self._build = partial(Build, settings=settings, watched=frozenset(watched))
+        self._missed: Counter[str] = Counter()  # turns in a row
         with ExitStack() as stack:
-            self.domain = stack.enter_context(own_domain(namespace))
-            environment = confined(os.environ) | {"ROS_DOMAIN_ID": str(self.domain)}
-            self.nodes: dict[str, NodeProcess] = {}
+            self._network = network or stack.enter_context(flight_network())
+            self.domain, self._open = self._network.domain, stack
+            self.nodes: dict[str, StageProcess] = {}
             for name in reversed(list(stages)):  # the stack unwinds in the graph's order
-                self.nodes = {name: NodeProcess(name, arguments, environment), **self.nodes}
-                stack.callback(self.nodes[name].close)
+                self.nodes = {name: self._start(name), **self.nodes}
             *first, last = self.nodes.values()
             for group in (first, [last]):  # so the recorder writes nothing if another cannot start
                 for node in group:
-                    node.tell(Build(stages[node.name], settings, frozenset(watched)))
+                    node.tell(self._build(stages[node.name]))
                 for node in group:
                     node.inputs = node.required_answer()
             for node in self.nodes.values():
                 node.tell(Discover(len(stages)))
             for node in self.nodes.values():
                 node.required_answer()
-            self.close = stack.pop_all().close
+            self._open = stack.pop_all()
+
+    def close(self) -> None:
+        self._open.close()
 
     def deliver(self, message: Message) -> None:
         for node in self.nodes.values():
-            if message.topic in node.inputs:
+            if message.topic in node.inputs and node.process.returncode is None:
                 node.next_turn.delivered.append(message)
 
     def tick(self, now: float) -> list[Message]:
@@ -130,24 +74,22 @@ class Conductor:
         watched = []
         for node in self.nodes.values():
             if node.skipped:
-                if (late := node.answer(0.0)) is None:
+                watched += self._look_in_on(node)
+                if node.skipped:
                     continue
-                log.warning("the %s node answers again", node.name)
-                node.skipped = False
-                watched += self._accept(late)
             turn, node.next_turn = node.next_turn, Turn()
-            turn.now = now
+            turn.now, turn.patience_s = now, self._frozen_s / 2
             node.tell(turn)
             if node.name == CLOCK_OWNER:  # without it, time stands still
-                watched += self._accept(node.required_answer())
+                watched += self.accept(node.required_answer())
             elif (done := node.answer(self._frozen_s)) is not None:
-                watched += self._accept(done)
+                watched += self.accept(done)
             else:
-                log.warning("%s: flying on without it", node.trouble())
-                node.skipped = True
+                node.skipped, self._missed[node.name] = True, 1
         return watched
 
-    def _accept(self, done: Done) -> list[Message]:
+    def accept(self, done: Done) -> list[Message]:
+        """Have the nodes wait for what a node has published. Returns what of it is watched."""
         self.signalled |= done.signalled
         for topic in done.sent:
             for node in self.nodes.values():
@@ -155,3 +97,36 @@ class Conductor:
                     node.next_turn.expected[topic] += 1
                     node.next_turn.sent_at[topic] = done.now
         return done.watched
+
+    def _start(self, name: str) -> StageProcess:
+        command = ["drone_stack.nodes.follower", name, *self._network.arguments]
+        node = StageProcess(name, command, self._network.environment)
+        self._open.callback(node.close)
+        return node
+
+    def _look_in_on(self, node: StageProcess) -> list[Message]:
+        """Take a skipped node's late answer, or its heir's first ones."""
+        starting = not node.inputs
+        # Simulated time stands still while an heir starts.
+        answer = node.answer(LONG_JOB_S if starting and CLOCK_OWNER in self.nodes else 0.0)
+        if answer is None:
+            self._missed[node.name] += 1
+            if self._missed[node.name] == GIVEN_UP_TICKS:
+                self._give_up(node)
+            return []
+        if self._missed.pop(node.name) >= GIVEN_UP_TICKS:
+            log.warning("the %s node answers again", node.name)
+        node.skipped = False
+        if starting:
+            node.inputs = answer
+            return []
+        return self.accept(answer)
+
+    def _give_up(self, node: StageProcess) -> None:
+        heir = self._heirs.pop(node.name, None)
+        log.warning("%s: %s", node.trouble(), "restarting it" if heir else "flying on without it")
+        if heir:
+            node.process.kill()
+            self.nodes[node.name] = node = self._start(node.name)
+            node.tell(self._build(heir))
+            node.skipped = True

@@ -4,17 +4,17 @@ import sys
 from contextlib import closing, suppress
 from multiprocessing.connection import Connection
 
+from rclpy.node import Node
 from std_msgs.msg import Empty
 
-from drone_stack.core.errors import DroneStackError
+from drone_stack.core.errors import EXPECTED, DroneStackError
+from drone_stack.core.signals import caught_signals
 from drone_stack.nodes.parameters import show_settings
-from drone_stack.nodes.signals import caught_signals
 from drone_stack.nodes.stage_node import StageNode, ros_node
-from drone_stack.nodes.turns import CLOCK_OWNER, POLL_S, Build, Done, Turn
+from drone_stack.pipeline.turns import CLOCK_OWNER, POLL_S, Build, Discover, Done
 
 ROLL_CALL = "_roll_call"  # the underscore hides it from `ros2 topic list`
 DISCOVERY_S = 60.0
-ARRIVAL_S = 4.0  # then a counted message is given up, as when its sender has died
 
 
 def follow(name: str, conductor: Connection, arguments: list[str]) -> None:
@@ -28,20 +28,13 @@ def follow(name: str, conductor: Connection, arguments: list[str]) -> None:
         node.create_subscription(Empty, ROLL_CALL, lambda _: None, 1)
         conductor.send(stage.inputs)
 
-        nodes = conductor.recv().nodes
-        roll_call = node.resolve_topic_name(ROLL_CALL)
-        for _ in range(round(DISCOVERY_S / POLL_S)):
-            if min(node.count_publishers(roll_call), node.count_subscribers(roll_call)) >= nodes:
-                break
-            if conductor.poll(POLL_S):
-                return
-        else:
-            raise DroneStackError(f"{name} cannot find the other nodes: is loopback UDP blocked?")
-        conductor.send(nodes)
-
-        while isinstance(turn := conductor.recv(), Turn):
+        while True:
+            if isinstance(turn := conductor.recv(), Discover):
+                _await_others(node, turn.nodes, conductor)
+                conductor.send(turn.nodes)
+                continue
             driver.receive(0.0)
-            for _ in range(round(ARRIVAL_S / POLL_S) + turn.expected.total()):
+            for _ in range(round(turn.patience_s / POLL_S) + turn.expected.total()):
                 if driver.has_received(turn.expected):
                     break
                 driver.receive(POLL_S)
@@ -52,13 +45,23 @@ def follow(name: str, conductor: Connection, arguments: list[str]) -> None:
             conductor.send(Done(turn.now, [topic for topic, _ in sent], watched, bool(signals)))
 
 
+def _await_others(node: Node, nodes: int, conductor: Connection) -> None:
+    roll_call = node.resolve_topic_name(ROLL_CALL)
+    for _ in range(round(DISCOVERY_S / POLL_S)):
+        if min(node.count_publishers(roll_call), node.count_subscribers(roll_call)) >= nodes:
+            return
+        if conductor.poll(POLL_S):
+            raise EOFError
+    raise DroneStackError(f"{node.get_name()} cannot find the others: is loopback UDP blocked?")
+
+
 def main() -> None:
-    name, descriptor, *arguments = sys.argv[1:]
+    descriptor, name, *arguments = sys.argv[1:]
     conductor = Connection(int(descriptor))
     with suppress(EOFError, ConnectionError):  # the conductor has gone, and the stage is closed
         try:
             follow(name, conductor, arguments)
-        except (DroneStackError, OSError, ModuleNotFoundError) as error:
+        except EXPECTED as error:
             conductor.send(error)
 
 

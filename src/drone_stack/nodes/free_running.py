@@ -9,9 +9,10 @@ from drone_stack.core.data import Request
 from drone_stack.core.stage import TICK_S, Stage, tick_time
 from drone_stack.core.topics import LAND, VEHICLE_LAND, VEHICLE_STATUS
 from drone_stack.nodes.stage_node import StageNode
+from drone_stack.vehicles.contract import AIRBORNE
+from drone_stack.vehicles.stage import VehicleStage
 
 TICK_NS = round(TICK_S * 1e9)
-AIRBORNE = ("taking_off", "flying", "landing")
 SILENCE_S = 3.0  # after which a vehicle is no longer waited for
 
 
@@ -37,6 +38,10 @@ def run_free(node: Node, stage: Stage, signals: Sized, owns_clock: bool = False)
         driver.receive((TICK_NS - clock_ns() % TICK_NS) / 1e9)
         now_ns = clock_ns()
         if stage.trigger is None and now_ns // TICK_NS == last_tick:
+            if isinstance(stage, VehicleStage) and not owns_clock:  # a real one obeys at once
+                driver.take_in(now_ns / 1e9)
+                stage.obey(now_ns / 1e9, driver.inbox)
+                driver.inbox.mark_read()
             continue
         last_tick = now_ns // TICK_NS
         now = tick_time(last_tick) if owns_clock else now_ns / 1e9

@@ -7,6 +7,7 @@ import re
 import socket
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from drone_stack.core.errors import DroneStackError, unknown_name
 from drone_stack.core.files import shipped
@@ -17,6 +18,24 @@ NAMESPACE = r"([A-Za-z](_?[A-Za-z0-9])*(/|$))*"
 MAX_NAMESPACE = 64  # it must fit in a socket's name
 # Each of these would take discovery past the loopback profile.
 WIDENING = ("ROS_DISCOVERY_SERVER", "ROS_STATIC_PEERS", "ROS_LOCALHOST_ONLY")
+
+
+class Network(NamedTuple):
+    """What each node of one flight is started with."""
+
+    domain: int
+    arguments: list[str]
+    environment: dict[str, str]
+
+
+@contextmanager
+def flight_network(own_clock: bool = True) -> Iterator[Network]:
+    """With `own_clock`, stamps are not the wall's, and stay out of the shared /diagnostics."""
+    namespace = flight_namespace()
+    arguments = ["--ros-args", "--disable-external-lib-logs", "-r", f"__ns:=/{namespace}"]
+    arguments += ["-r", "/diagnostics:=diagnostics"] * own_clock
+    with own_domain(namespace) as domain:
+        yield Network(domain, arguments, confined(os.environ) | {"ROS_DOMAIN_ID": str(domain)})
 
 
 def confined(environment: Mapping[str, str]) -> dict[str, str]:

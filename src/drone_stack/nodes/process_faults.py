@@ -13,7 +13,7 @@ from drone_stack.evaluation.flight_log import FlightLog
 from drone_stack.evaluation.mission.faults import Fault
 from drone_stack.evaluation.mission.flights import SCORED, Injector, measures
 from drone_stack.nodes.conductor import Conductor
-from drone_stack.pipeline.graph import build_stage, stage_names
+from drone_stack.pipeline.graph import build_stage, heirs, stage_names
 from drone_stack.pipeline.plan import FlightPlan
 from drone_stack.recordings.reader import open_recording
 from drone_stack.simulation.worlds import build_world
@@ -25,7 +25,7 @@ LOST_AT_MOST_S = 2.0  # of the bag, before the fault
 def fly_with_fault(plan: FlightPlan, fault: Fault) -> dict[str, Any]:
     stages = {name: partial(build_stage, name, plan) for name in stage_names(plan)}
     remove(plan.out)
-    with closing(Conductor(stages, plan.settings, SCORED)) as graph:
+    with closing(Conductor(stages, plan.settings, SCORED, heirs=heirs(plan))) as graph:
         process = graph.nodes[fault.node].process
 
         def switch(on: bool) -> None:

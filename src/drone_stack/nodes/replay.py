@@ -14,10 +14,10 @@ from drone_stack.core.errors import DroneStackError
 from drone_stack.core.stage import Inbox, Message, Stage
 from drone_stack.core.topics import Topic
 from drone_stack.nodes.conductor import Conductor
-from drone_stack.nodes.turns import CLOCK_OWNER
 from drone_stack.pipeline.replay.plan import ReplayPlan
 from drone_stack.pipeline.replay.player import SENSED, Tick
 from drone_stack.pipeline.replay.stages import Replayed, Ticks
+from drone_stack.pipeline.turns import CLOCK_OWNER
 
 NAMESPACE = "replay"
 

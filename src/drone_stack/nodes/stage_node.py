@@ -43,6 +43,10 @@ def ros_node(name: str, arguments: Sequence[str]) -> Iterator[Node]:
         rclpy.shutdown()
 
 
+def middleware() -> str:
+    return f"rclpy on {rclpy.get_rmw_implementation_identifier()}"
+
+
 def _message_class(topic: Topic[Any]) -> type:
     module, _, name = message_type(topic).rpartition("/")
     return getattr(importlib.import_module(module.replace("/", ".")), name)
@@ -98,9 +102,17 @@ class StageNode:
         return Counter(topic for topic, _ in self._arrived) >= expected
 
     def step(self, now: float, sent_at: Mapping[Topic[Any], float]) -> list[Message]:
-        """`sent_at` dates messages that have no stamp of their own; the default is `now`."""
+        self.take_in(now, sent_at)
+        if self._clock is not None:
+            self._clock.publish(Clock(clock=Time(nanoseconds=round(now * 1e9)).to_msg()))
+        messages = step_if_due(self._stage, now, self.inbox)
+        self.send(messages)
+        return messages
+
+    def take_in(self, now: float, sent_at: Mapping[Topic[Any], float] | None = None) -> None:
+        """Fill the inbox. `sent_at` dates messages that have no stamp; the default is `now`."""
         for topic, raw in self._arrived:
-            stamp = sent_at.get(topic, now)
+            stamp = (sent_at or {}).get(topic, now)
             try:
                 datum = Request(stamp) if topic.kind is Request else decode(topic, raw, stamp)
             except DroneStackError as error:
@@ -108,9 +120,8 @@ class StageNode:
             else:
                 self.inbox.put(topic, datum)
         self._arrived.clear()
-        if self._clock is not None:
-            self._clock.publish(Clock(clock=Time(nanoseconds=round(now * 1e9)).to_msg()))
-        messages = step_if_due(self._stage, now, self.inbox)
+
+    def send(self, messages: list[Message]) -> None:
         for topic, datum in messages:
             if topic.kind is not Request:
                 self._publishers[topic].publish(encode(topic, datum))
@@ -118,7 +129,6 @@ class StageNode:
                 self._clients[topic].call_async(Trigger.Request())
             else:
                 self._warn(f"nothing serves {topic.name}")
-        return messages
 
     def _subscribe(self, topic: Topic[Any], qos: QoSProfile) -> Any:
         strict = qos.reliability is ReliabilityPolicy.RELIABLE

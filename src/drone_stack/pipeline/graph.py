@@ -1,6 +1,7 @@
 """Which stages a flight has, in which order, and how each is made."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from drone_stack.core import topics
@@ -8,6 +9,8 @@ from drone_stack.core.data import Request
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.stage import Stage
 from drone_stack.pipeline.plan import FlightPlan
+from drone_stack.vehicles.contract import Link, Vehicle
+from drone_stack.vehicles.registry import SIM, driver_class
 
 # Stages that only some steps need. The order is that of the data's flow.
 STAGES_OF_STEP = {
@@ -36,15 +39,34 @@ RECORDED = tuple(
 
 
 def stage_names(plan: FlightPlan) -> list[str]:
+    if plan.task != "fly":
+        return ["vehicle", *["landing_zone"] * (plan.task == "watch"), "recorder"]
     needed = {name for step in plan.mission.actions for name in STAGES_OF_STEP.get(step, ())}
     if plan.avoiding:
         needed.add("avoidance")
+    if plan.can_find_ground:
+        needed.add("landing_zone")
     return [name for name in ORDER if name in needed or name in ALWAYS]
 
 
 def build_stage(name: str, plan: FlightPlan) -> Stage:
     """Each stage's imports are made here, so that a node loads only its own."""
-    return _BUILDERS[name](plan)
+    return BUILDERS[name](plan)
+
+
+def heirs(plan: FlightPlan) -> dict[str, Callable[[], Stage]]:
+    """What takes a dead node's place: the stages that bring a drone down on safe ground."""
+    return {
+        "avoidance": partial(_avoidance, plan),
+        "landing_zone": partial(_landing_zone, plan),
+        "mission": partial(_mission, plan, may_start=False),
+    }
+
+
+def link_of(plan: FlightPlan) -> Link:
+    settings = plan.settings
+    own = settings.of_driver(plan.vehicle)
+    return Link(plan.address, own, settings.vehicle, plan.clock, autonomous=not plan.by_hand)
 
 
 def _route_folder(plan: FlightPlan) -> Path:
@@ -54,12 +76,23 @@ def _route_folder(plan: FlightPlan) -> Path:
 
 
 def _vehicle(plan: FlightPlan) -> Stage:
-    from drone_stack.simulation.simulator import Simulator
-    from drone_stack.vehicles.sim import PilotedSimVehicle, SimVehicle
     from drone_stack.vehicles.stage import VehicleStage
 
-    vehicle = (PilotedSimVehicle if plan.shadow else SimVehicle)(Simulator(plan.scenario))
-    return VehicleStage(vehicle, plan.settings.vehicle, plan.shadow)
+    vehicle = _simulated(plan) if plan.vehicle == SIM else driver_class(plan.vehicle)(link_of(plan))
+    return VehicleStage(vehicle, plan.settings.vehicle, plan.by_hand)
+
+
+def _simulated(plan: FlightPlan) -> Vehicle:
+    from drone_stack.simulation.simulator import Simulator
+    from drone_stack.vehicles.sim import PilotedSimVehicle, SimVehicle
+
+    return (PilotedSimVehicle if plan.shadow else SimVehicle)(Simulator(plan.scenario))
+
+
+def _teleop(plan: FlightPlan) -> Stage:
+    from drone_stack.vehicles.teleop.controls import Controls
+
+    return Controls(plan.settings.teleop)
 
 
 def _denoiser(plan: FlightPlan) -> Stage:
@@ -101,14 +134,15 @@ def _landing_zone(plan: FlightPlan) -> Stage:
     return LandingZone(plan.settings.landing_zone)
 
 
-def _mission(plan: FlightPlan) -> Stage:
+def _mission(plan: FlightPlan, may_start: bool = True) -> Stage:
     from drone_stack.navigation.mission.stage import MissionStage
     from drone_stack.perception.locator.store import open_route
 
     return MissionStage(
         plan.mission,
         plan.settings.mission,
-        start_at_once=plan.vehicle == "sim" or plan.shadow,
+        start_at_once=may_start and (plan.vehicle == SIM or plan.shadow),
+        can_find_ground=plan.can_find_ground,
         avoiding=plan.avoiding,
         shadow=plan.shadow,
         taught_with=open_route(plan.route).camera if plan.route else None,
@@ -121,7 +155,7 @@ def _recorder(plan: FlightPlan) -> Stage:
     return Recorder(plan.bag, RECORDED, exact=plan.settings.recorder.exact)
 
 
-_BUILDERS: dict[str, Callable[[FlightPlan], Stage]] = {
+BUILDERS: dict[str, Callable[[FlightPlan], Stage]] = {
     "vehicle": _vehicle,
     "denoiser": _denoiser,
     "locator": _locator,
@@ -131,4 +165,5 @@ _BUILDERS: dict[str, Callable[[FlightPlan], Stage]] = {
     "landing_zone": _landing_zone,
     "mission": _mission,
     "recorder": _recorder,
+    "teleop": _teleop,
 }

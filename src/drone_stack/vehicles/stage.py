@@ -14,6 +14,13 @@ from drone_stack.core.topics import Topic
 from drone_stack.vehicles.contract import AIRBORNE, Vehicle
 from drone_stack.vehicles.settings import VehicleSettings
 
+TAKEOFF_PERIOD_S = 1.0
+RISING_S = 5.0
+OUT_OF_REACH_S = 30.0  # without odometry; by then the vehicle's own failsafe has acted
+CAMERA_OF_STATE = dict.fromkeys(("landing_safely", "diverting"), "down") | dict.fromkeys(
+    ("following", "returning", "exploring", "piloted"), "front"
+)
+
 
 class VehicleStage(Stage):
     inputs = (
@@ -23,6 +30,7 @@ class VehicleStage(Stage):
         topics.VEHICLE_LAND,
         topics.VEHICLE_RESUME,
         topics.VEHICLE_EMERGENCY,
+        topics.MISSION_STATE,
     )
 
     def __init__(self, vehicle: Vehicle, settings: VehicleSettings, shadow: bool = False) -> None:
@@ -34,34 +42,62 @@ class VehicleStage(Stage):
         self._piloted = self._stopped = False
         self._landing_cause = ""
         self._last_images: dict[Topic[Any], Array] = {}
-        if vehicle.status in AIRBORNE and not shadow:
-            self._land("its driver was restarted in the air")
+        self._camera, self._takeoff_at, self._sensed_at = "front", -math.inf, math.inf
+        if vehicle.status in AIRBORNE and not vehicle.piloted:
+            self._land("its driver was started in the air")
 
     def step(self, now: float, inbox: Inbox) -> Iterator[Message]:
+        self.obey(now, inbox)
+        return self.report(now)
+
+    def obey(self, now: float, inbox: Inbox) -> None:
+        """The first half of a step, which in real time also runs between ticks."""
         self._stopped |= bool(inbox.new(topics.VEHICLE_EMERGENCY))
         if self._stopped:  # for good, so that no take-off can follow
             self._vehicle.cut_motors()
+        elif self._vehicle.piloted and self._vehicle.status in AIRBORNE:
+            self._last_heard, self._piloted = now, False
         else:
-            self._obey(now, inbox)
-        yield from (message for message in self._vehicle.sense(now) if not self._frozen(message))
+            self._fly(now, inbox)
+        for mission in inbox.new(topics.MISSION_STATE):
+            if (camera := CAMERA_OF_STATE.get(mission.state, self._camera)) != self._camera:
+                self._camera = camera
+                self._vehicle.look(camera)
+
+    def report(self, now: float) -> Iterator[Message]:
+        self._sensed_at = min(self._sensed_at, now)
+        if self._vehicle.status in AIRBORNE:
+            self._takeoff_at = -math.inf
+        for message in self._vehicle.sense(now):
+            if message.topic is topics.ODOMETRY:
+                self._sensed_at = now
+            if not self._frozen(message):
+                yield message
         yield Message(topics.VEHICLE_STATUS, self._status(now))
+
+    def depends_on_us(self, now: float) -> bool:
+        """Whether it is in the air, or about to be, within reach and without a pilot."""
+        vehicle = self._vehicle
+        in_reach = now - self._sensed_at < OUT_OF_REACH_S
+        ours = in_reach and not vehicle.piloted and not self._stopped
+        return ours and (self._rising(now) or vehicle.status in AIRBORNE)
 
     def close(self) -> None:
         self._vehicle.close()
 
-    def _obey(self, now: float, inbox: Inbox) -> None:
+    def _fly(self, now: float, inbox: Inbox) -> None:
         vehicle, settings = self._vehicle, self._settings
         if self._sticks_moved(now, inbox) and vehicle.status in AIRBORNE:
             self._piloted = True
             if vehicle.status != "flying":
                 vehicle.break_off()
         elif inbox.new(topics.VEHICLE_LAND):
-            self._land("")
+            if vehicle.status in AIRBORNE or self._rising(now):
+                self._land("")
         elif inbox.new(topics.VEHICLE_RESUME):
             self._piloted, self._last_heard = False, now
         elif inbox.new(topics.VEHICLE_TAKEOFF) and vehicle.status == "landed":
-            self._piloted, self._landing_cause = False, ""
-            vehicle.takeoff()
+            self._take_off(now)
         by_hand = self._piloted
         if vehicle.status != "flying" or (self._shadow and not by_hand):
             self._last_heard = now
@@ -88,6 +124,15 @@ class VehicleStage(Stage):
         moves = (np.abs([*sticks.velocity, sticks.yaw_rate]).max() for sticks in arrived + held)
         return bool(max(moves, default=0.0) > self._settings.stick_deadband)
 
+    def _take_off(self, now: float) -> None:
+        if not self._vehicle.objection and now - self._takeoff_at >= TAKEOFF_PERIOD_S:
+            self._piloted, self._landing_cause, self._takeoff_at = self._shadow, "", now
+            self._vehicle.takeoff()
+
+    def _rising(self, now: float) -> bool:
+        """Whether a take-off was asked for that its telemetry does not show yet."""
+        return not self._vehicle.objection and now - self._takeoff_at < RISING_S
+
     def _land(self, cause: str) -> None:
         if self._vehicle.status != "landing":
             self._landing_cause = cause
@@ -106,6 +151,8 @@ class VehicleStage(Stage):
         state = self._vehicle.status
         if self._stopped:
             return Status(now, "crashed", "emergency stop")
-        if self._piloted and not self._shadow and state in AIRBORNE:
+        if (self._piloted or self._vehicle.piloted) and not self._shadow and state in AIRBORNE:
             return Status(now, state, topics.PILOTED)
+        if state == "landed" and self._vehicle.objection:
+            return Status(now, state, topics.REFUSES + self._vehicle.objection)
         return Status(now, state, self._landing_cause if state in ("landing", "landed") else "")

@@ -1,12 +1,12 @@
 """Flights of the real stages in the simulator, replayed."""
 
 import json
-import threading
 
 import mcap.reader
 import pytest
 from rosbags.highlevel import AnyReader
 
+from drone_stack.core.signals import Stop
 from drone_stack.evaluation.run import finish_run
 from drone_stack.pipeline.flight import fly_in_process
 from drone_stack.pipeline.plan import make_plan
@@ -18,7 +18,7 @@ SAME_IN_EVERY_REPLAY = ("summary.json", "frames.csv", "estimate.tum", "flight/fl
 def flight(tmp_path_factory):
     """The start of the shipped route in noisy weather, until someone asks it to land."""
     plan = make_plan("sim", tmp_path_factory.mktemp("flown") / "run", weather="rain-fog", wind=5.0)
-    stop = threading.Event()
+    stop = Stop()
     with plan.folder_kept_once_flown():
         fly_in_process(plan, lambda now, _: now >= 6 and stop.set(), stop)
     finish_run(plan)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -40,19 +40,18 @@ def tick_of(time: float) -> int:
 class _FramePerTick(Wanted):
     """Stages fly on one frame a tick, so the others are counted but never decoded."""
 
-    def __init__(self, wanted: Iterable[Topic[Any]], clock_offset_s: float) -> None:
+    def __init__(self, wanted: Iterable[Topic[Any]], due: Callable[[float], float]) -> None:
         super().__init__(set(wanted))
         self.counts: Counter[Topic[Any]] = Counter()
-        self._offset_s = clock_offset_s
+        self._due = due
         self._taken_at: dict[Topic[Any], float] = {}
 
     def takes(self, topic: Topic[Any], arrival: float) -> bool:
         if topic.kind is Frame:
             self.counts[topic] += 1
-            arrival -= self._offset_s
             last = self._taken_at.get(topic)
             # Our recorder logs a tick's frames at one time, and the flight used the last of them.
-            if last is not None and last != arrival and tick_of(last) == tick_of(arrival):
+            if last is not None and last != arrival and self._due(last) == self._due(arrival):
                 return False
             self._taken_at[topic] = arrival
         return topic in self.topics
@@ -61,8 +60,8 @@ class _FramePerTick(Wanted):
 class Player:
     def __init__(self, recording: Recording, played: Iterable[Topic[Any]]) -> None:
         self._recording = recording
-        self._wanted = _FramePerTick(played, offset_s := _clock_offset_s(recording))
-        self._offset_s = offset_s
+        self._offset_s = _clock_offset_s(recording)
+        self._wanted = _FramePerTick(played, self._due)
         self.frame_counts = self._wanted.counts  # of those read so far, played or not
 
     def __iter__(self) -> Iterator[Tick]:
@@ -79,16 +78,22 @@ class Player:
                     tick.given.append(Message(REQUESTS[datum.state], Request(tick.now)))
             yield tick
 
+    def _due(self, arrival: float) -> float:
+        """The time of a message's tick. A flight of ours keeps its own, uneven in real time."""
+        if self._recording.in_ticks and topics.VEHICLE_STATUS in self._recording.topics:
+            return arrival
+        return tick_time(tick_of(arrival - self._offset_s))
+
     def _arrivals(self) -> Iterator[Tick]:
-        number, tick, unchecked = 0, None, set(TIMED)
+        tick, unchecked = None, set(TIMED)
         for arrival, message in self._recording.select(self._wanted):
-            topic, due = message.topic, tick_of(arrival - self._offset_s)
-            if tick is None or due > number:
+            topic, due = message.topic, self._due(arrival)
+            if tick is None or due > tick.now:
                 if tick is not None:
                     yield tick
-                    silence = range(number + 1, min(due, number + LONGEST_SILENCE))
-                    yield from map(Tick, map(tick_time, silence))
-                number, tick = due, Tick(tick_time(due))
+                    silence = range(1, min(round((due - tick.now) / TICK_S), LONGEST_SILENCE))
+                    yield from (Tick(round(tick.now + tick_time(n), 6)) for n in silence)
+                tick = Tick(due)
             tick.recorded.append(message)
             if topic.kind is Frame:
                 tick.frames[topic] = self.frame_counts[topic] - 1

@@ -11,3 +11,4 @@ class TeleopSettings(Section):
     yaw_rate: float = setting(0.8, "rad/s", "The same, turning", gt=0, le=3)
     gamepad: Path | None = setting(None, "", "A Linux joystick, such as /dev/input/js0")
     slack: float = setting(0.1, "", "Share of a stick's travel that counts as centred", ge=0, lt=1)
+    axes: tuple[int, int, int, int] = setting((4, 3, 1, 0), "", "Forward, left, up and turning")

@@ -1,4 +1,4 @@
-"""What the conductor and a node tell each other, over a private pipe. Data goes over ROS."""
+"""What a flight's command and a stage's process tell each other, over a private pipe."""
 
 import copyreg
 from collections import Counter
@@ -6,11 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from drone_stack.core.clock import Clock
 from drone_stack.core.settings import Section
 from drone_stack.core.stage import Message, Stage
 from drone_stack.core.topics import BY_NAME, Topic
 
 CLOCK_OWNER = "vehicle"
+GIVEN_UP_TICKS = 10  # a node that misses so many turns in a row is dead or frozen
 POLL_S = 0.05  # waits are counted in polls, so that a suspended machine is not a frozen node
 
 
@@ -28,6 +30,7 @@ class Build:
     stage: Callable[[], Stage]
     settings: Section
     watched: frozenset[Topic[Any]]
+    clock: Clock | None = None  # for a process that also acts between its turns
 
 
 @dataclass(frozen=True)
@@ -42,9 +45,13 @@ class Turn:
     """Step at `now`, once the messages that were sent since the last turn have arrived."""
 
     now: float = 0.0
+    patience_s: float = 0.0  # then a counted message is given up, as when its sender has died
     expected: Counter[Topic[Any]] = field(default_factory=Counter)
     sent_at: dict[Topic[Any], float] = field(default_factory=dict)
     delivered: list[Message] = field(default_factory=list)  # from the conductor's caller
+
+
+Order = Build | Discover | Turn | Message
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,7 @@
+"""`drone-stack fly tello`, with its options as arguments."""
+
+from drone_stack.cli.launching import fly_description
+
+
+def generate_launch_description():
+    return fly_description("tello")

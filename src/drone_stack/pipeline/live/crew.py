@@ -1,0 +1,80 @@
+"""The stages beside the vehicle: here in the command's own process."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from typing import Any, Protocol
+
+from drone_stack.core import topics
+from drone_stack.core.stage import Inbox, Message, Stage
+from drone_stack.core.topics import Topic
+from drone_stack.pipeline.graph import build_stage, stage_names
+from drone_stack.pipeline.live.vehicle_process import VehicleProcess
+from drone_stack.pipeline.plan import FlightPlan
+from drone_stack.pipeline.runner import Runner
+from drone_stack.pipeline.turns import CLOCK_OWNER, Done
+
+
+class Crew(Protocol):
+    vehicle: VehicleProcess
+    signalled: bool  # one of its processes was asked to stop
+
+    def through_pipe(self, watched: Iterable[Topic[Any]]) -> frozenset[Topic[Any]]:
+        """What the vehicle's process must hand to the command."""
+
+    def start(self, plan: FlightPlan, watched: Iterable[Topic[Any]]) -> None: ...
+
+    def deliver(self, message: Message) -> None: ...
+
+    def tick(self, now: float, sensed: Done | None) -> list[Message]:
+        """At least what was sent on the watched topics."""
+
+    def close(self) -> None: ...
+
+
+def crew_names(plan: FlightPlan) -> list[str]:
+    return [name for name in stage_names(plan) if name != CLOCK_OWNER]
+
+
+class _Relay(Stage):
+    """Hands commands to the vehicle before the recorder takes its time."""
+
+    def __init__(self, vehicle: VehicleProcess) -> None:
+        self._vehicle, self.inputs = vehicle, vehicle.inputs
+
+    def step(self, now: float, inbox: Inbox) -> Iterable[Message]:
+        for topic in self.inputs:
+            for datum in inbox.new(topic):
+                if topic is not topics.TELEOP_COMMAND:  # which went straight there
+                    self._vehicle.deliver(Message(topic, datum))
+        return ()
+
+
+class InProcess:
+    def __init__(self) -> None:
+        self.vehicle = VehicleProcess(["drone_stack.pipeline.live.cockpit"])
+        self.signalled = False
+        self._runner, self._open = Runner([]), ExitStack()
+
+    def through_pipe(self, watched: Iterable[Topic[Any]]) -> frozenset[Topic[Any]]:
+        return frozenset(topics.BY_NAME.values())
+
+    def start(self, plan: FlightPlan, watched: Iterable[Topic[Any]]) -> None:
+        stages = []
+        for name in crew_names(plan):
+            stages.append(build_stage(name, plan))
+            self._open.callback(stages[-1].close)
+        self._runner = Runner([*stages[:-1], _Relay(self.vehicle), stages[-1]])
+
+    def deliver(self, message: Message) -> None:
+        self._runner.deliver(message)
+
+    def tick(self, now: float, sensed: Done | None) -> list[Message]:
+        messages = sensed.watched if sensed else []
+        self.signalled |= bool(sensed and sensed.signalled)
+        for message in messages:
+            self.deliver(message)
+        return messages + self._runner.tick(now)
+
+    def close(self) -> None:
+        with self._open:
+            self.vehicle.close()

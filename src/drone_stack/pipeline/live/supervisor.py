@@ -1,0 +1,58 @@
+"""Starts the vehicle's process again when it dies or freezes, so that it can stop and land."""
+
+import multiprocessing
+import os
+import signal
+import sys
+from collections.abc import Callable
+from functools import partial
+from multiprocessing.connection import Connection
+
+from drone_stack.core.signals import STOP_SIGNALS
+from drone_stack.pipeline.turns import POLL_S, Build
+
+FROZEN_S = 1.0
+STARTING_S = 60.0
+
+Life = Callable[[Build, Connection, Callable[[], None]], None]
+
+
+def supervise(descriptors: str, life: Life) -> None:
+    """Run `life` with each pipe in turn, until it ends by itself. It must keep calling its beat.
+
+    Each life is a fork, with everything imported, so a restart takes only the time to connect.
+    """
+    pipes = [Connection(int(descriptor)) for descriptor in descriptors.split(",")]
+    build = pipes[0].recv()
+    context = multiprocessing.get_context("fork")
+    while pipes:
+        beats, beat = context.Pipe(duplex=False)
+        with pipes.pop(0) as pipe, beat, beats:
+            child = context.Process(target=life, args=(build, pipe, partial(beat.send_bytes, b"")))
+            child.start()
+            assert child.pid
+            pipe.close()
+            beat.close()
+            for number in STOP_SIGNALS:
+                signal.signal(number, partial(_pass_on, child.pid))
+            if not _ended_in_time(beats):
+                child.kill()
+            child.join()
+        if child.exitcode == 0:
+            return
+    sys.exit(1)
+
+
+def _ended_in_time(beats: Connection) -> bool:
+    patience_s = STARTING_S
+    while any(beats.poll(POLL_S) for _ in range(round(patience_s / POLL_S))):
+        try:
+            beats.recv_bytes()
+        except EOFError:
+            return True
+        patience_s = FROZEN_S
+    return False
+
+
+def _pass_on(pid: int, number: int, _frame: object) -> None:
+    os.kill(pid, number)
