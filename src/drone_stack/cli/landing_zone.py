@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from drone_stack.cli.console import AsJson, Overwrite, errors, print_json
-from drone_stack.cli.frames import ImageTopic, ImuTopic, Input, OdomTopic, open_input
+from drone_stack.cli.frames import ImageTopic, ImuTopic, Input, OdomTopic, PiParams, open_input
 from drone_stack.cli.landing_options import Method, ModelOption, Surfaces
 from drone_stack.core.files import check_output, written_whole
 
@@ -35,6 +35,7 @@ def command(
     image_topic: ImageTopic = None,
     odom_topic: OdomTopic = None,
     imu_topic: ImuTopic = None,
+    params: PiParams = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
@@ -55,7 +56,7 @@ def command(
         check_output(out, overwrite, MARKER)
     finder = ZoneFinder(GroundSegmenter(model), settings)
     recording = open_input(
-        source, image_topic, DOWN_IMAGE, odom_topic=odom_topic, imu_topic=imu_topic
+        source, image_topic, DOWN_IMAGE, odom_topic=odom_topic, imu_topic=imu_topic, params=params
     )
     warned = False
     # Ctrl-C is how a live camera ends, so what has been drawn by then is kept.

@@ -1,22 +1,27 @@
 """A live camera, by index, device or URL, as an endless recording."""
 
+import os
 import re
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Generator
+from contextlib import closing
 from pathlib import Path
-from queue import Empty, SimpleQueue
 
 import cv2
 
 from drone_stack.core.data import Frame
 from drone_stack.core.errors import DroneStackError
-from drone_stack.core.quiet import native_chatter_muted
 from drone_stack.core.stage import Message
 from drone_stack.core.topics import Topic
 from drone_stack.recordings.recording import Arrivals, Recording, Wanted
 
-TIMEOUT_MS = 5000
+TIMEOUT_S = 5.0
+FIRST_FRAME_S = 7.0
+CLOSE_S = 1.0
+FFMPEG_QUIET = "-8"
+
+Captures = Generator[Frame, None, None]  # BGR, stamped by time.monotonic
 
 
 def is_live(source: str) -> bool:
@@ -25,57 +30,95 @@ def is_live(source: str) -> bool:
     return bool(re.fullmatch(r"[0-9]{1,3}|[a-z]+://.+", source)) and not Path(source).exists()
 
 
+def without_password(source: str) -> str:
+    return re.sub(r"//.*@", "//", source)
+
+
+def video_captures(source: str) -> Captures:
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", FFMPEG_QUIET)
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # it would show passwords
+    if "://" in source:
+        options = [cv2.CAP_PROP_N_THREADS, 1]  # each further thread holds a frame back
+        for limit in (cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, cv2.CAP_PROP_READ_TIMEOUT_MSEC):
+            options += [limit, round(1000 * TIMEOUT_S)]
+        capture = cv2.VideoCapture(source, cv2.CAP_FFMPEG, options)
+    else:
+        capture = cv2.VideoCapture(int(source)) if source.isdigit() else cv2.VideoCapture(source)
+    try:
+        if not capture.isOpened():
+            raise DroneStackError("cannot be opened: is it on, and free?")
+        while (bgr := capture.read()[1]) is not None:
+            yield Frame(time.monotonic(), bgr)
+    finally:
+        capture.release()
+
+
+class Newest:
+    """Reads a camera in a thread, so that a slow reader gets no backlog, and a hung one no hang."""
+
+    def __init__(self, name: str, captures: Captures) -> None:
+        self._name = name
+        self._frame: Frame | None = None
+        self._error: Exception | None = None
+        self._changed = threading.Condition()
+        self._closed = self.ended = False
+        self._thread = threading.Thread(target=self._read, args=(captures,), daemon=True)
+        self._thread.start()
+
+    def first(self, timeout_s: float) -> Frame:
+        """Like `take`, but an error names the camera if it gives nothing."""
+        if frame := self.take(timeout_s):
+            return frame
+        if isinstance(self._error, DroneStackError):
+            raise DroneStackError(f"{self._name} {self._error}")
+        raise self._error or DroneStackError(
+            f"{self._name} timed out, sending no frames: check its cable or its network"
+        )
+
+    def take(self, timeout_s: float = 0.0) -> Frame | None:
+        """The newest frame, in RGB, unless it has been taken already."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._frame or self.ended, timeout_s)
+            frame, self._frame = self._frame, None
+        return frame and Frame(frame.stamp, cv2.cvtColor(frame.image, cv2.COLOR_BGR2RGB))
+
+    def close(self) -> None:
+        self._closed = True
+        self._thread.join(CLOSE_S)
+
+    def _read(self, captures: Captures) -> None:
+        try:
+            with closing(captures):
+                for frame in captures:
+                    if self._closed:
+                        break
+                    with self._changed:
+                        self._frame = frame
+                        self._changed.notify()
+        except Exception as error:  # `first` raises it in the thread that can report it
+            self._error = error
+        with self._changed:
+            self.ended = True
+            self._changed.notify()
+
+
 class LiveCamera(Recording):
-    """A slow reader gets the newest frame, not a growing backlog."""
+    """Stamps count from the first frame."""
 
     def __init__(self, source: str, camera: Topic[Frame]) -> None:
         self._source = source
-        self._name = re.sub(r"//.*@", "//", source)  # a password stays out of messages
-        super().__init__(Path(self._name), camera)
-
-    def _open(self) -> cv2.VideoCapture:
-        with native_chatter_muted():
-            if "://" in self._source:
-                limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, TIMEOUT_MS]
-                limits += [cv2.CAP_PROP_READ_TIMEOUT_MSEC, TIMEOUT_MS]
-                return cv2.VideoCapture(self._source, cv2.CAP_FFMPEG, limits)
-            if self._source.isdigit():
-                return cv2.VideoCapture(int(self._source))
-            return cv2.VideoCapture(self._source)
+        super().__init__(Path(without_password(source)), camera)
 
     def _read(self, wanted: Wanted) -> Arrivals:
         if not wanted.topics:
             return
-        capture = self._open()
-        if not capture.isOpened():
-            raise DroneStackError(f"camera {self._name} cannot be opened: is it on, and free?")
-        frames: SimpleQueue[Frame | None] = SimpleQueue()
-        stop = threading.Event()
-        grabber = threading.Thread(target=_grab, args=(capture, frames, stop), daemon=True)
-        grabber.start()
-        try:
-            if (frame := frames.get()) is None:
-                raise DroneStackError(f"camera {self._name} sends no frames")
-            while frame is not None:
-                if wanted.takes(self.camera, frame.stamp):
-                    yield frame.stamp, Message(self.camera, frame)
-                frame = frames.get()
+        name = f"camera {without_password(self._source)}"
+        with closing(Newest(name, video_captures(self._source))) as camera:
+            first = camera.first(FIRST_FRAME_S)
+            frame: Frame | None = first
+            while frame:
+                stamp = frame.stamp - first.stamp
+                if wanted.takes(self.camera, stamp):
+                    yield stamp, Message(self.camera, Frame(stamp, frame.image))
+                frame = camera.take(TIMEOUT_S)
             self.note("the camera stopped sending")
-        finally:
-            stop.set()
-            grabber.join()
-
-
-def _grab(
-    capture: cv2.VideoCapture, frames: SimpleQueue[Frame | None], stop: threading.Event
-) -> None:
-    start = time.monotonic()
-    try:
-        while not stop.is_set() and (bgr := capture.read()[1]) is not None:
-            frame = Frame(time.monotonic() - start, cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
-            with suppress(Empty):
-                frames.get_nowait()
-            frames.put(frame)
-    finally:
-        frames.put(None)
-        capture.release()

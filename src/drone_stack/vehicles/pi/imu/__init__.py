@@ -1,0 +1,1 @@
+"""The MPU6050: its registers, its bias and an attitude filter."""

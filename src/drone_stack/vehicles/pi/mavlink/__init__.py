@@ -1,0 +1,1 @@
+"""An autopilot over MAVLink. North-east-down stays in here."""
