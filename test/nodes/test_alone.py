@@ -12,7 +12,7 @@ import pytest
 from drone_stack.core.errors import DroneStackError
 from drone_stack.nodes.alone import plan_from, run_alone
 from drone_stack.nodes.network import own_domain
-from drone_stack.pipeline.graph import ORDER
+from drone_stack.pipeline.graph import BUILDERS
 
 PYPROJECT = Path(__file__).parents[2] / "pyproject.toml"
 HOVER = PYPROJECT.with_name("config") / "missions" / "hover.yaml"
@@ -40,7 +40,7 @@ def ros2_run(domain, name, *arguments):
 
 def test_every_node_has_an_executable():
     scripts = tomllib.loads(PYPROJECT.read_text())["project"]["scripts"]
-    assert {scripts.get(name) for name in ORDER} == {"drone_stack.cli.node:main"}
+    assert {scripts.get(name) for name in BUILDERS} == {"drone_stack.cli.node:main"}
 
 
 @pytest.mark.parametrize("reliability", ["RELIABLE", "BEST_EFFORT"])
@@ -55,6 +55,17 @@ def test_a_remapped_node_answers_large_frames(domain, reliability):
         assert "Traceback" not in node.stderr.read()
     assert answered
     assert answered == sorted(set(answered))
+
+
+@pytest.mark.parametrize(("reliability", "frames"), [("RELIABLE", 900), ("BEST_EFFORT", 30)])
+def test_a_large_camera_and_an_imu_get_through(domain, reliability, frames):
+    with outsider.start(domain, "count", "camera/front/image_raw", "imu") as listener:
+        with outsider.start(domain, "stream", reliability, str(frames)):
+            pass
+        listener.terminate()
+        images, readings = map(int, listener.stdout.read().split())
+    assert readings >= 0.95 * frames
+    assert images >= (0.95 * frames if reliability == "RELIABLE" else 1)
 
 
 def test_a_mission_run_alone_waits_for_start_and_lands_before_it_exits(domain):

@@ -9,6 +9,7 @@ import typer
 
 from drone_stack.cli.console import errors, progress_bars
 from drone_stack.core import topics
+from drone_stack.core.faults import DeviceFaults
 from drone_stack.core.progress import Progress
 from drone_stack.core.signals import Stop, signals_handled
 from drone_stack.core.stage import Message
@@ -75,6 +76,7 @@ class _Narrator:
         self._progress, self._window, self._live = progress, window, plan.live
         self._told = topics.VEHICLE_STATUS if plan.task == "record" else topics.MISSION_STATE
         self._started, self._line, self._since, self._said = math.inf, "", 0.0, ""
+        self._faults = DeviceFaults()
 
     def __call__(self, now: float, message: Message) -> None:
         topic, datum = message
@@ -84,6 +86,8 @@ class _Narrator:
             self._progress("route", datum.value)
         elif topic is self._told:
             self._tell(now, datum.state, datum.detail)
+        elif topic is topics.DIAGNOSTICS and self._faults.is_new(datum):
+            _say(f"{datum.source}: {datum.message}")
 
     def _tell(self, now: float, state: str, detail: str) -> None:
         from drone_stack.vehicles.teleop.controls import HELP, in_foreground
@@ -93,9 +97,13 @@ class _Narrator:
         if line != self._line:
             self._line, self._since = line, now
         unsettled = bool(detail) and now - self._since < SETTLING_S
-        with suppress(OSError):  # a terminal that has hung up must not end the landing
-            if first and self._live:
-                errors.print(HELP if in_foreground() else WITHOUT_TERMINAL)
-            if line != self._said and not (state == "waiting" and (unsettled or not self._live)):
-                self._said = line
-                errors.print(f"{now - self._started:6.1f} s  {line}")
+        if first and self._live:
+            _say(HELP if in_foreground() else WITHOUT_TERMINAL)
+        if line != self._said and not (state == "waiting" and (unsettled or not self._live)):
+            self._said = line
+            _say(f"{now - self._started:6.1f} s  {line}")
+
+
+def _say(line: str) -> None:
+    with suppress(OSError):  # a terminal that has hung up must not end the landing
+        errors.print(line)

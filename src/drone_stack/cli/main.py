@@ -17,6 +17,7 @@ COMMANDS = {
     "teach": "Learn a route from recordings.",
     "fly": "Fly a mission, and leave a bag, a summary and a report.",
     "replay": "Run the stack on a recording, and score it.",
+    "animate": "A short animation of a flight.",
     "locate": "Place each frame of an input on a route.",
     "steer": "Steering and collision risk for each frame of an input.",
     "landing-zone": "Find safe ground in each frame of an input.",

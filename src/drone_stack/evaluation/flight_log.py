@@ -9,12 +9,20 @@ import numpy as np
 
 from drone_stack.core import topics
 from drone_stack.core.data import Status
+from drone_stack.core.faults import DeviceFaults
 from drone_stack.core.geometry import Array
 from drone_stack.core.stage import Message
 from drone_stack.recordings.reader import open_recording
 
 TRACKS = (topics.TRUE_ODOMETRY, topics.POSE, topics.ODOMETRY)
-LOGGED = (*TRACKS, topics.MISSION_STATE, topics.VEHICLE_STATUS, topics.PATH, topics.TRUE_CONTACT)
+LOGGED = (
+    *TRACKS,
+    topics.MISSION_STATE,
+    topics.VEHICLE_STATUS,
+    topics.PATH,
+    topics.TRUE_CONTACT,
+    topics.DIAGNOSTICS,
+)
 
 
 @dataclass
@@ -24,6 +32,7 @@ class FlightLog:
     start_s: float = 0.0
     events: list[dict[str, Any]] = field(default_factory=list)  # changes of mission/state
     contacts: list[tuple[float, str]] = field(default_factory=list)
+    faults: list[tuple[float, str]] = field(default_factory=list)  # of the vehicle's devices
     vehicle_status: str = "landed"
     duration_s: float = 0.0
     route: Array | None = None
@@ -40,7 +49,7 @@ class FlightLog:
 
     @classmethod
     def of(cls, messages: Iterable[tuple[float, Message]], start_s: float = 0.0) -> "FlightLog":
-        log = cls(start_s)
+        log, faults = cls(start_s), DeviceFaults()
         tracks: dict[Any, list[Any]] = {t: [] for t in TRACKS}
         for arrival, (topic, datum) in messages:
             log.duration_s = now = arrival - start_s
@@ -50,6 +59,8 @@ class FlightLog:
                 log.route = datum.points
             elif topic is topics.TRUE_CONTACT:
                 log.contacts.append((now, datum.detail))
+            elif topic is topics.DIAGNOSTICS and faults.is_new(datum):
+                log.faults.append((now, f"{datum.source}: {datum.message}"))
             elif topic is topics.VEHICLE_STATUS:
                 log.vehicle_status = datum.state
             elif topic is topics.MISSION_STATE and log._is_news(datum):

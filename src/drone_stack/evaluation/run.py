@@ -105,10 +105,12 @@ def summarise(log: FlightLog, truth: Truth | None) -> dict[str, Any]:
     }
     if len(log.truth):
         summary |= {"contacts": len(log.contacts), **(truth.scores(log) if truth else {})}
-    touches = [
-        {"time_s": round(at, 2), "state": "contact", "detail": what} for at, what in log.contacts
+    mishaps = [
+        {"time_s": round(at, 2), "state": state, "detail": what}
+        for state, rows in (("contact", log.contacts), ("fault", log.faults))
+        for at, what in rows
     ]
-    summary["events"] = sorted(log.events + touches, key=lambda event: event["time_s"])
+    summary["events"] = sorted(log.events + mishaps, key=lambda event: event["time_s"])
     return {k: round(v, 3) if isinstance(v, float) else v for k, v in summary.items()}
 
 

@@ -89,6 +89,18 @@ def _simulated(plan: FlightPlan) -> Vehicle:
     return (PilotedSimVehicle if plan.shadow else SimVehicle)(Simulator(plan.scenario))
 
 
+def _camera(plan: FlightPlan) -> Stage:
+    from drone_stack.vehicles.pi.stages import CameraStage
+
+    return CameraStage(link_of(plan.model_copy(update={"vehicle": "pi"})))
+
+
+def _imu(plan: FlightPlan) -> Stage:
+    from drone_stack.vehicles.pi.stages import ImuStage
+
+    return ImuStage(link_of(plan.model_copy(update={"vehicle": "pi"})))
+
+
 def _teleop(plan: FlightPlan) -> Stage:
     from drone_stack.vehicles.teleop.controls import Controls
 
@@ -166,4 +178,6 @@ BUILDERS: dict[str, Callable[[FlightPlan], Stage]] = {
     "mission": _mission,
     "recorder": _recorder,
     "teleop": _teleop,
+    "camera": _camera,
+    "imu": _imu,
 }

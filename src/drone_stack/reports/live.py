@@ -48,9 +48,9 @@ class Dashboard:
         """BGR, for OpenCV's window."""
         height, width = self._camera.shape[:2]
         camera = resize(self._camera, round(SIZE * width / height), SIZE)
-        return np.hstack([cv2.cvtColor(camera, cv2.COLOR_RGB2BGR), self._map()])
+        return np.hstack([cv2.cvtColor(camera, cv2.COLOR_RGB2BGR), self.map()])
 
-    def _map(self) -> Array:
+    def map(self) -> Array:
         """From above, x to the right and y up."""
         sheet = np.full((SIZE, SIZE, 3), PAPER, np.uint8)
         _write(sheet, self._state, (12, 26))

@@ -25,19 +25,22 @@ class Finding(NamedTuple):
 
 def sensor_findings(vehicle: Vehicle, clock: Clock) -> Iterator[Finding]:
     counts: Counter[topics.Topic[Any]] = Counter()
-    newest, started = {}, clock()
+    newest, health, started = {}, {}, clock()
     list(vehicle.sense(started))  # what has piled up would flatter the rates
     while (now := clock()) - started < LISTEN_S:
         for topic, datum in vehicle.sense(now):
             counts[topic] += 1
             newest[topic] = datum
+            if isinstance(datum, Diagnostic):
+                health[datum.source] = datum
         time.sleep(TICK_S)
     # A vehicle with one video link shows one camera at a time.
     sees = any(counts[image] for image, _ in topics.CAMERAS.values())
     resting = (*OCCASIONAL, *(topics.CAMERAS["down"] if sees else ()))
     for topic in vehicle.sensors:
-        if isinstance(health := newest.get(topic), Diagnostic):
-            yield Finding("ok" if health.ok else "FAILED", health.source, health.message)
+        if topic is topics.DIAGNOSTICS:
+            for part in health.values():
+                yield Finding("ok" if part.ok else "FAILED", part.source, part.message)
         elif counts[topic]:
             rate = f"{counts[topic] / LISTEN_S:.0f} Hz"
             yield Finding("ok", topic.name, ", ".join([rate, *_reading(newest[topic])]))

@@ -28,13 +28,16 @@ def fitted(plan: FlightPlan, sensors: Collection[topics.Topic[Any]]) -> FlightPl
     for action in ("follow_route", "explore"):
         if action in actions and "front" not in cameras:
             raise DroneStackError(f"{vehicle} has no front camera, which {action} needs")
-    if "land_safely" in actions and "down" not in cameras:
+    if "land_safely" in actions and not plan.can_find_ground:
+        lack = "has no down camera"
+        if "down" in cameras:
+            lack = "has a mission.ceiling_m under landing_zone.search_height_m"
         if "follow_route" not in actions:
             raise DroneStackError(
-                f"{vehicle} has no down camera, so it cannot search for a landing zone: "
+                f"{vehicle} {lack}, so it cannot search for a landing zone: "
                 "give a --route, or a --mission that ends with land_here"
             )
-        log.warning("%s has no down camera: it will land where the route ends", vehicle)
+        log.warning("%s %s: it will land where the route ends", vehicle, lack)
         steps = (*plan.mission.steps[:-1], Step.model_validate("land_here"))
         return plan.model_copy(update={"mission": Mission(steps=steps)})
     if "take_off" not in actions:

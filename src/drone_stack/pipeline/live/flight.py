@@ -38,7 +38,7 @@ def fly_live(
     start_at_once: bool = False,
 ) -> FlightPlan:
     """Returns the plan as it was flown, which depends on what the vehicle turns out to have."""
-    watched = (*watched_topics(plan), topics.ODOMETRY)
+    watched = (*watched_topics(plan), topics.ODOMETRY, topics.DIAGNOSTICS)
     controls = Controls(plan.settings.teleop, by_hand=plan.by_hand)
     with closing(controls), closing(new_crew()) as crew:
         vehicle = partial(build_stage, CLOCK_OWNER, plan)
