@@ -34,7 +34,7 @@ def typed(monkeypatch):
 @pytest.fixture
 def pad(tmp_path):
     os.mkfifo(path := tmp_path / "js0")
-    with open(os.open(path, os.O_RDWR), "wb", buffering=0) as hands:
+    with os.fdopen(os.open(path, os.O_RDWR), "wb", buffering=0) as hands:
         yield path, hands
 
 
