@@ -5,6 +5,7 @@ from typing import Annotated, get_args
 
 import typer
 
+from drone_stack.cli import flying
 from drone_stack.cli import sim_options as sim
 from drone_stack.cli.console import AsJson, errors, print_rows, progress_bars
 from drone_stack.core.errors import DroneStackError, unknown_name
@@ -55,12 +56,25 @@ def command(
     jobs: Annotated[
         int | None, typer.Option(min=1, help="Flights at a time [one for each core].")
     ] = None,
+    vehicle: Annotated[str, typer.Option(help="sim, or airsim with --route.")] = "sim",
+    route: Annotated[
+        Path | None, typer.Option(help="A route in AirSim, or a recording to teach it from.")
+    ] = None,
+    address: flying.Address = None,
+    params: flying.Params = None,
     as_json: AsJson = False,
 ) -> None:
     """Follow taught routes in each weather, beside the baselines. Plots go to --out."""
     from drone_stack.evaluation.route import bench, methods, plots
     from drone_stack.evaluation.route.footage import footage_table
 
+    of_sim = (seed, method, length, ablations, footage, all_worlds, quick, jobs)
+    _check_vehicle(
+        vehicle,
+        route,
+        bool(address or params),
+        any(of_sim) or bool(sim.given(world=world, gates=gates)),
+    )
     if footage:
         with progress_bars() as progress:
             rows = footage_table(footage, out, progress)
@@ -82,14 +96,31 @@ def command(
     }
     scenarios = [
         validated(Scenario, shared | {"seed": number, "weather": sky}, "bench")
-        for number in dict.fromkeys(seed or ([1] if short else [1, 2, 3]))
+        for number in dict.fromkeys(seed or ([1] if short or route else [1, 2, 3]))
         for sky in dict.fromkeys(weather or (["clear"] if indoors else get_args(WeatherName)))
     ]
-    trials = bench.plan_trials(out, list(dict.fromkeys(names)), scenarios, all_worlds)
     with progress_bars() as progress:
-        bench.run_trials(trials, jobs or -1, progress)
+        if route:
+            from drone_stack.evaluation.route.in_airsim import run_in_airsim
+
+            trials = run_in_airsim(out, scenarios, route, address, params, progress)
+        else:
+            trials = bench.plan_trials(out, list(dict.fromkeys(names)), scenarios, all_worlds)
+            bench.run_trials(trials, jobs or -1, progress)
     print_rows(bench.table(trials), as_json)
     folder = trials[0].bag.parent
     plots.plot_flights(trials, folder / "flights.png")
     plots.plot_training(trials, folder / "training.png")
     errors.print(f"Plots: {folder}")
+
+
+def _check_vehicle(vehicle: str, route: Path | None, for_airsim: bool, for_sim: bool) -> None:
+    if vehicle not in ("sim", "airsim"):
+        raise DroneStackError(f"only sim and airsim know their true track, not '{vehicle}'")
+    if vehicle == "sim" and (route or for_airsim):
+        raise DroneStackError("--route, --address and --params need --vehicle airsim")
+    if vehicle == "airsim" and (for_sim or not route):
+        raise DroneStackError(
+            "--vehicle airsim needs --route, and of the simulator's options takes only "
+            "--weather and --wind"
+        )

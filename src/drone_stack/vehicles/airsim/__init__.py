@@ -1,0 +1,1 @@
+"""AirSim, Colosseum and Cosys-AirSim, with the SimpleFlight controller."""

@@ -1,0 +1,1 @@
+"""AirSim and its forks, with SimpleFlight, on our simulator."""
