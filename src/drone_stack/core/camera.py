@@ -79,7 +79,9 @@ class Camera:
         if any(self.distortion) and len(pixels):
             points = np.asarray(pixels, float).reshape(-1, 1, 2)
             plane = cv2.undistortPoints(points, self.matrix, np.array(self.distortion))[:, 0]
-        return np.column_stack([plane, np.ones(len(pixels))])
+        rays = np.ones((len(pixels), 3))
+        rays[:, :2] = plane
+        return rays
 
     def project(self, points: Array) -> Array:
         """Pixels (n, 2) of optical-frame points (n, 3) that lie in front of the camera."""
@@ -89,5 +91,6 @@ class Camera:
         return points[:, :2] / points[:, 2:] * (self.fx, self.fy) + (self.cx, self.cy)
 
     def contains(self, pixels: Array, margin: float = 0.0) -> Array:
-        far_corner = (self.width - 1 - margin, self.height - 1 - margin)
-        return np.asarray(((pixels >= margin) & (pixels <= far_corner)).all(axis=1))
+        x, y = pixels.T
+        to_edge = np.minimum(np.minimum(x, self.width - 1 - x), np.minimum(y, self.height - 1 - y))
+        return np.asarray(to_edge >= margin)

@@ -25,12 +25,12 @@ def test_jacobians_match_finite_differences(seed):
     _, rays, inverse, state, _ = scene(seed, 5)
     state[3:], step = 0, 1e-7
     seen, forward = project(rays, inverse, state)
-    by_state, by_depth = jacobians(seen, forward, inverse, state[:3])
+    by_state, by_depth = jacobians(seen @ (1, 1j), forward, inverse, state[:3])
     for axis, nudge in enumerate(step * np.eye(6)):
         slope = (project(rays, inverse, state + nudge)[0] - seen) / step
-        assert by_state[..., axis] == pytest.approx(slope, abs=1e-5)
+        assert by_state[axis] == pytest.approx(slope @ (1, 1j), abs=1e-5)
     assert by_depth == pytest.approx(
-        (project(rays, inverse + step, state)[0] - seen) / step, abs=1e-5
+        (project(rays, inverse + step, state)[0] - seen) @ (1, 1j) / step, abs=1e-5
     )
 
 

@@ -93,7 +93,9 @@ def _one_pass(
 
     live = tracking.local_contrast(turned_view(grey, sight.camera, camera, reference_from_live))
     landmarks = reference.landmarks[visible]
-    found, same = tracking.track(reference.contrast, live, landmarks[:, :2], pixels[visible])
+    found, same = tracking.track(
+        reference.contrast, live, landmarks[:, :2], pixels[visible], tracking.QUICK_WINDOW
+    )
     if same.sum() < MIN_INLIERS:
         return None, False
     seen, (depths, sigmas) = camera.rays(found[same])[:, :2], landmarks[same, 2:].T
@@ -102,7 +104,8 @@ def _one_pass(
     typical = np.sort(depths)[len(depths) * 2 // 3] + 0.03 / scale_m
     noise = np.maximum(depths / typical, 1) ** 2 * TRACKING_NOISE_PX / camera.fx
     matches = Matches(rays[visible][same], seen, depths, OWN_SHARE * sigmas, noise)
-    level_axes = np.kron(np.eye(2), to_level)
+    level_axes = np.zeros((6, 6))
+    level_axes[:3, :3] = level_axes[3:, 3:] = to_level
     sigmas = np.array([*[GUESS_SIGMA * scale_m] * 3, TILT_SIGMA_RAD, TILT_SIGMA_RAD, yaw_sigma])
     motion = solve(matches, start, start, level_axes.T @ np.diag(sigmas**-2.0) @ level_axes)
 

@@ -3,6 +3,8 @@
 A point lies on ray r (z = 1) at inverse depth d in the first view. A second camera, moved by t
 and turned by the small angle w, sees it along (r - d t) - w x (r - d t). All is in the first
 view's optical frame, and image positions are in units of the focal length.
+
+Derivatives treat a position as the complex number x + iy, which halves the work.
 """
 
 from dataclasses import dataclass
@@ -34,21 +36,22 @@ class Motion:
 
 def project(rays: Array, inverse_depths: Array, state: Array) -> tuple[Array, Array]:
     """Image positions (n, 2) in the second view, and each point's depth there over its first."""
-    wx, wy, wz = state[3:]
+    wx, wy, wz = state[3:].tolist()
     turn = np.array([[1, -wz, wy], [wz, 1, -wx], [-wy, wx, 1]])
-    moved = (rays - inverse_depths[:, None] * state[:3]) @ turn
-    return moved[:, :2] / np.maximum(moved[:, 2:], MIN_FORWARD), moved[:, 2]
+    moved = turn.T @ (rays.T - state[:3, None] * inverse_depths)  # NumPy is quick along long rows
+    return (moved[:2] / np.maximum(moved[2], MIN_FORWARD)).T, moved[2]
+
+
+def _complex(positions: Array) -> Array:
+    return np.asarray(positions[:, 0] + 1j * positions[:, 1])
 
 
 def jacobians(seen: Array, forward: Array, inverse_depths: Array, t: Array) -> tuple[Array, Array]:
-    """Of `project`: by the state (n, 2, 6), and by each point's inverse depth (n, 2)."""
-    x, y = seen.T
-    forward = np.maximum(forward, MIN_FORWARD)
-    d, zero = inverse_depths / forward, np.zeros(len(x))
-    by_state = np.array(
-        [[-d, zero, d * x, x * y, -1 - x * x, y], [zero, -d, d * y, 1 + y * y, -x * y, -x]]
-    )
-    return by_state.transpose(2, 0, 1), (seen * t[2] - t[:2]) / forward[:, None]
+    """Of `project`, complex like `seen`: by the state (6, n), and by each inverse depth (n,)."""
+    nearness = 1 / np.maximum(forward, MIN_FORWARD)
+    d = inverse_depths * nearness
+    rows = [-d, -1j * d, d * seen, seen.imag * seen + 1j, -1 - seen.real * seen, -1j * seen]
+    return np.array(rows), (seen * t[2] - complex(t[0], t[1])) * nearness
 
 
 def solve(
@@ -65,23 +68,31 @@ def solve(
     would otherwise pull it towards zero.
     """
     state, depths, sigmas = start.copy(), matches.inverse_depths, matches.inverse_depth_sigmas
+    seen, noise = _complex(matches.seen), matches.noise
+    system = np.empty((7, len(seen)), complex)
+    along, across = system.real, system.imag
     for tolerance in tolerances:
-        expected, forward = project(matches.rays, depths, state)
-        by_state, by_depth = jacobians(expected, forward, depths, state[:3])
-        misfit = matches.seen - expected + by_depth * (depths - matches.inverse_depths)[:, None]
-        smear = by_depth * sigmas[:, None]
-        system = _whiten(
-            np.concatenate([by_state, misfit[..., None]], axis=2), smear, matches.noise
-        )
-        squared = (system[..., 6] ** 2).sum(axis=1)
-        weighted = (system / np.sqrt(1 + squared / tolerance**2)[:, None, None]).reshape(-1, 7)
-        normal = weighted.T @ weighted
+        positions, forward = project(matches.rays, depths, state)
+        expected = _complex(positions)
+        system[:6], by_depth = jacobians(expected, forward, depths, state[:3])
+        system[6] = seen - expected + by_depth * (depths - matches.inverse_depths)
+        # Turned so that the epipolar line is the real axis, each axis has an error of its own.
+        by_depth[by_depth == 0] = 1e-30  # without motion, any axis will do
+        slope = np.abs(by_depth)
+        system *= by_depth.conj() / slope
+        smear = slope * sigmas
+        stretched = np.sqrt(noise * noise + smear * smear)
+        along /= stretched
+        across /= noise
+        squared = along[6] ** 2 + across[6] ** 2
+        weighted = system * (1 / (1 + squared / tolerance**2))
+        normal = weighted.view(float) @ system.view(float).T
         covariance = np.linalg.inv(normal[:6, :6] + prior_information)
         step = covariance @ (normal[:6, 6] + prior_information @ (prior - state))
         state += step
-        shift = ((misfit - by_state @ step) * smear).sum(axis=1)
-        shift /= matches.noise**2 + (smear**2).sum(axis=1)
-        depths = np.maximum(matches.inverse_depths + sigmas * shift.clip(-MAX_SHIFT, MAX_SHIFT), 0)
+        shift = (along[6] - step @ along[:6]) * smear / stretched
+        shift = np.minimum(np.maximum(shift, -MAX_SHIFT), MAX_SHIFT)
+        depths = np.maximum(matches.inverse_depths + sigmas * shift, 0)
     return Motion(state, covariance, squared < INLIER_SIGMAS**2)
 
 
@@ -90,18 +101,9 @@ def triangulate(matches: Matches, state: Array) -> tuple[Array, Array]:
     depths, prior_weight = matches.inverse_depths, matches.inverse_depth_sigmas**-2.0
     for _ in range(3):
         expected, forward = project(matches.rays, depths, state)
-        slope = jacobians(expected, forward, depths, state[:3])[1] / matches.noise[:, None]
-        information = (slope**2).sum(axis=1) + prior_weight
-        pull = (slope * (matches.seen - expected)).sum(axis=1) / matches.noise
+        slope = jacobians(_complex(expected), forward, depths, state[:3])[1] / matches.noise
+        information = np.abs(slope) ** 2 + prior_weight
+        pull = (slope.conj() * _complex(matches.seen - expected)).real / matches.noise
         pull += prior_weight * (matches.inverse_depths - depths)
         depths = np.maximum(depths + pull / information, 0)
     return depths, information**-0.5
-
-
-def _whiten(system: Array, smear: Array, noise: Array) -> Array:
-    """Multiply each point's two rows by the inverse root of noise² I + smear smearᵀ."""
-    stretched = np.sqrt(noise**2 + (smear**2).sum(axis=1))
-    shrink = smear / (stretched * (stretched + noise))[:, None]
-    return np.asarray(
-        (system - shrink[..., None] * (smear[:, None] @ system)) / noise[:, None, None]
-    )
