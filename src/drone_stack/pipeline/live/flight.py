@@ -12,7 +12,7 @@ from drone_stack.core.clock import Clock
 from drone_stack.core.data import Request, Status
 from drone_stack.core.errors import NotFlownError
 from drone_stack.core.signals import Stop
-from drone_stack.core.stage import TICK_S, Message
+from drone_stack.core.stage import TICK_S, Message, Stage
 from drone_stack.pipeline.flight import Ending, Watch, watched_topics
 from drone_stack.pipeline.graph import build_stage
 from drone_stack.pipeline.live.crew import Crew
@@ -36,12 +36,13 @@ def fly_live(
     watch: Watch,
     stop: Stop,
     start_at_once: bool = False,
+    new_vehicle: Callable[[], Stage] | None = None,
 ) -> FlightPlan:
     """Returns the plan as it was flown, which depends on what the vehicle turns out to have."""
     watched = (*watched_topics(plan), topics.ODOMETRY, topics.DIAGNOSTICS)
     controls = Controls(plan.settings.teleop, by_hand=plan.by_hand)
     with closing(controls), closing(new_crew()) as crew:
-        vehicle = partial(build_stage, CLOCK_OWNER, plan)
+        vehicle = new_vehicle or partial(build_stage, CLOCK_OWNER, plan)
         crew.vehicle.connect(Build(vehicle, plan.settings, crew.through_pipe(watched), plan.clock))
         plan = fitted(plan, crew.vehicle.outputs)
         plan.save()
