@@ -112,6 +112,12 @@ def test_speed_falls_with_the_age_of_the_fix_until_the_route_is_lost():
     assert drone.after(0.6, None) == ("lost", 0)
 
 
+def test_an_ageing_fix_cuts_a_speed_that_was_already_low():
+    drone = Hovering()
+    slowed = drone.after(8, 0, sigma=1.2)[1]
+    assert drone.after(0.4, None)[1] < 0.95 * slowed
+
+
 def test_vague_fixes_slow_it_and_vaguer_ones_stop_it():
     state, speed = Hovering().after(8, 0, sigma=1.2)
     assert state == "working" and 1 < speed < 4.5

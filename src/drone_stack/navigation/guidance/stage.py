@@ -3,8 +3,6 @@
 import math
 from collections.abc import Iterator
 
-import numpy as np
-
 from drone_stack.core import topics
 from drone_stack.core.data import Command, Fraction, Odometry, Status, Track
 from drone_stack.core.geometry import rotation, tilt_of, wrap_angle
@@ -109,7 +107,7 @@ class Guidance(Stage):
         drag = level_drag(inbox.latest(topics.IMU), map_from_body)
         velocity = map_from_body @ odometry.velocity
         speed = law.allowed_speed(along, cruise, velocity, drag)
-        speed = min(speed, cruise * self._confidence(now, estimate, along, cruise))
+        speed = min(speed, cruise * self._confidence(estimate, along, cruise)) * self._fresh(now)
         self._speed = min(speed, self._speed + settings.acceleration * TICK_S)
         wanted, yaw_rate = law.steer(pose, along, self._speed, math.hypot(*velocity), drag)
         # The vehicle flies by its own biased estimate, and will have turned before it obeys.
@@ -117,13 +115,16 @@ class Guidance(Stage):
         level = (wanted - estimate.state[BIAS]) @ rotation(yaw=heading_then)
         return Command(now, level, yaw_rate), Status(now, "working")
 
-    def _confidence(self, now: float, estimate: Estimate, along: float, cruise: float) -> float:
+    def _fresh(self, now: float) -> float:
+        """The share of any speed that is left, as the last fix ages."""
+        late = now - self._tracker.last_fix_stamp - FRESH_FIX_S
+        return min(max(1 - late / (self._settings.lost_after_s - FRESH_FIX_S), 0), 1)
+
+    def _confidence(self, estimate: Estimate, along: float, cruise: float) -> float:
         """The share of cruising speed that is safe with what is known."""
         pose, path = estimate.pose, self._law.path
-        late = now - self._tracker.last_fix_stamp - FRESH_FIX_S
-        fresh = 1 - late / (self._settings.lost_after_s - FRESH_FIX_S)
         sure = SURE * self._scale_m / estimate.position_sigma_m
         near = NEAR * self._scale_m / (math.dist(pose.position, path.point(along)) + 1e-6)
         facing = (FACING_RAD / (abs(wrap_angle(path.yaw(along) - pose.yaw)) + 1e-6)) ** 2
         crawl = CRAWL / cruise
-        return float(np.clip(min(fresh, max(min(sure, max(near, 0.25)), crawl), facing), 0, 1))
+        return min(max(min(sure, max(near, 0.25)), crawl), facing, 1.0)
