@@ -146,8 +146,9 @@ def test_overlays_show_while_they_are_fresh(tmp_path):
         overlays = {topics.SALIENCY: heat, topics.LANDING_MASK: np.zeros((6, 8), np.uint8)}
         return cameras | (overlays if tick < 30 else {})
 
-    made = film.make_film(open_recording(record(tmp_path, frames_at)), START_S, START_S + 10)
-    with av.open(io.BytesIO(made.mp4)) as video:
+    mp4 = io.BytesIO()
+    film.make_film(open_recording(record(tmp_path, frames_at)), START_S, START_S + 10, mp4)
+    with av.open(io.BytesIO(mp4.getvalue())) as video:
         rows = [frame.to_ndarray(format="rgb24")[60].astype(int) for frame in video.decode()]
     assert rows[5][40] == pytest.approx([100] * 3, abs=6)
     assert rows[5][280][0] > rows[5][280][2] + 50  # hot
@@ -160,8 +161,8 @@ def test_noise_cannot_break_the_size_limit(tmp_path, monkeypatch):
     rng = np.random.default_rng(0)
     bag = record(tmp_path, lambda _: {topics.FRONT_IMAGE: rng.integers(0, 256, (60, 80, 3), "u1")})
     monkeypatch.setattr(film, "MAX_BYTES", 170_000)  # the share of 10 s in 30 minutes
-    made = film.make_film(open_recording(bag), START_S, START_S + 10)
-    assert len(made.mp4) < 1.45 * film.MAX_BYTES  # the encoder's buffer holds 4 s more
+    film.make_film(open_recording(bag), START_S, START_S + 10, mp4 := io.BytesIO())
+    assert len(mp4.getvalue()) < 1.45 * film.MAX_BYTES  # the encoder's buffer holds 4 s more
 
 
 def test_each_event_shows_its_very_frame_and_tables_lead_to_their_moment(show, tmp_path):

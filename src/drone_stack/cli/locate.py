@@ -8,7 +8,14 @@ from typing import Annotated
 import typer
 
 from drone_stack.cli.console import AsJson, print_json
-from drone_stack.cli.frames import ImageTopic, ImuTopic, Input, OdomTopic, open_input
+from drone_stack.cli.frames import (
+    CalibrationFile,
+    ImageTopic,
+    ImuTopic,
+    Input,
+    OdomTopic,
+    open_input,
+)
 
 
 def command(
@@ -18,6 +25,7 @@ def command(
     image_topic: ImageTopic = None,
     odom_topic: OdomTopic = None,
     imu_topic: ImuTopic = None,
+    calibration: CalibrationFile = None,
 ) -> None:
     """Place each frame on a route. A folder is taken as a sequence."""
     from drone_stack.core.topics import FRONT_IMAGE
@@ -28,6 +36,8 @@ def command(
     recording = open_input(
         source, image_topic, FRONT_IMAGE, odom_topic=odom_topic, imu_topic=imu_topic
     )
+    if calibration:
+        recording.calibrate(calibration)
     for name, place in locate_recording(locator, recording):
         if as_json:
             print_json({"frame": name, **asdict(place)})

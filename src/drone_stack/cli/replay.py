@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from drone_stack.cli.console import AsJson, Overwrite, errors, print_json, print_rows, progress_bars
-from drone_stack.cli.frames import ImageTopic, ImuTopic, OdomTopic
+from drone_stack.cli.frames import CalibrationFile, ImageTopic, ImuTopic, OdomTopic
 from drone_stack.core import topics
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.files import check_output
@@ -39,6 +39,7 @@ def command(
     down_topic: Annotated[str | None, _option("TOPIC", "A second camera, looking down.")] = None,
     odom_topic: OdomTopic = None,
     imu_topic: ImuTopic = None,
+    calibration: CalibrationFile = None,
     pilot_topic: Annotated[str | None, _option("TOPIC", "The pilot's commands.")] = None,
     truth: Annotated[str | None, _option("TOPIC|FILE", "True poses; a file is TUM.")] = None,
     truth_offset: Annotated[float, _option("S", "Added to that file's times.")] = 0.0,
@@ -77,7 +78,7 @@ def command(
     if not math.isfinite(truth_offset) or (truth_offset and not truth_file):
         raise DroneStackError("--truth-offset is a number of seconds, for a --truth file")
     check_output(out, overwrite, marker=CHOICES_NAME)
-    files = [source, route, mission, params, truth_file, reference, gates, against]
+    files = [source, route, mission, params, truth_file, reference, gates, against, calibration]
     for given in filter(None, [*files, *(model or ()), *(labels or ())]):
         if given.resolve().is_relative_to(out.resolve()):
             raise DroneStackError(f"{given} would be lost when this replay replaces {out}")
@@ -91,6 +92,8 @@ def command(
         imu_topic=imu_topic,
         more_topics=named | {topics.TRUE_ODOMETRY: truth_topic},
     )
+    if calibration:
+        recording.calibrate(calibration)
     names = stages.lower().replace(",", " ").replace("-", "_").split()
     plan = make_replay_plan(recording, route, mission, params, model or (), names)
     if (reference or gates) and not truth_file and topics.TRUE_ODOMETRY not in recording.topics:

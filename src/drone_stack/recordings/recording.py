@@ -5,14 +5,18 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from drone_stack.core.data import Frame
+from drone_stack.core.data import Calibration, Frame
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.stage import Message
-from drone_stack.core.topics import Topic
+from drone_stack.core.topics import CAMERAS, Topic
+
+if TYPE_CHECKING:
+    from drone_stack.recordings.undistortion import Undistortion
 
 Arrivals = Iterator[tuple[float, Message]]  # each with its arrival time in seconds
+INFO_OF = dict(CAMERAS.values())
 
 
 class NamedFrame(NamedTuple):
@@ -46,6 +50,7 @@ class Recording(ABC):
 
     usual_fov_deg = 70.0  # across, where it holds no calibration
     is_sequence = True  # False for photos, which have no times and may be unrelated
+    in_ticks = False  # True where our recorder logged each tick's messages at that tick's time
 
     def __init__(self, path: Path, camera: Topic[Frame]) -> None:
         self.path = path
@@ -54,10 +59,19 @@ class Recording(ABC):
         self.frame_count: int | None = None
         self.notices: list[str] = []  # what is amiss; some of it shows only during reading
         self._why_no_camera = "it holds no camera images"
+        self._undistortion: Undistortion | None = None
 
     def require_camera(self) -> None:
         if self.camera not in self.topics:
             raise DroneStackError(f"{self.path}: {self._why_no_camera}")
+
+    def calibrate(self, file: Path) -> None:
+        """From now on frames come without distortion, and with intrinsics in place of its own."""
+        from drone_stack.recordings.undistortion import Undistortion, calibration_for
+
+        height, width = next(self.frames()).frame.image.shape[:2]
+        self._undistortion = Undistortion(calibration_for(file, width, height))
+        self.topics.add(INFO_OF[self.camera])
 
     def frames(self) -> Iterator[NamedFrame]:
         messages = self.messages([self.camera])
@@ -77,7 +91,9 @@ class Recording(ABC):
         if self.camera in wanted.topics:
             self.require_camera()
         wanted.topics = wanted.topics & self.topics
-        return self._read(wanted)
+        if self._undistortion is None:
+            return self._read(wanted)
+        return self._undistorted(wanted, self._undistortion)
 
     def frame_name(self, index: int) -> str | int:
         return index
@@ -87,6 +103,16 @@ class Recording(ABC):
         if notice not in self.notices:
             self.notices.append(notice)
             logging.getLogger(__name__).warning("%s: %s", self.path, notice)
+
+    def _undistorted(self, wanted: Wanted, ideal: "Undistortion") -> Arrivals:
+        info = INFO_OF[self.camera]
+        with_info, wanted.topics = info in wanted.topics, wanted.topics - {info}
+        for arrival, (topic, datum) in self._read(wanted):
+            if topic is self.camera:
+                if with_info:
+                    yield arrival, Message(info, Calibration(datum.stamp, ideal.camera))
+                datum = Frame(datum.stamp, ideal(datum.image))
+            yield arrival, Message(topic, datum)
 
     @abstractmethod
     def _read(self, wanted: Wanted) -> Arrivals: ...

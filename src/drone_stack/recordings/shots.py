@@ -39,7 +39,8 @@ def shots(recording: Recording) -> Iterator[Shot]:
 
     def oldest() -> Shot:
         index, _, frame = waiting.popleft()
-        return Shot(index, index, frame, camera, log.pose_at(frame.stamp), log.tilt_at(frame.stamp))
+        name, stamp = recording.frame_name(index), frame.stamp
+        return Shot(index, name, frame, camera, log.pose_at(stamp), log.tilt_at(stamp))
 
     for arrival, (topic, datum) in recording.messages([recording.camera, *motion]):
         if topic is topics.ODOMETRY:

@@ -1,12 +1,11 @@
 """A flight's cameras side by side, with what the networks saw in them, as a small video."""
 
-import io
 import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import IO, Any
 
 import av
 import cv2
@@ -28,14 +27,13 @@ STALE_FRAME_S = 1.0
 
 @dataclass(frozen=True)
 class Film:
-    mp4: bytes
     start_s: float  # the recording's time at the video's start
     cameras: list[Topic[Frame]]  # from left to right
     overlays: list[Topic[Frame]]
 
 
-def make_film(recording: Recording, start_s: float, end_s: float) -> Film | None:
-    """None if the recording has no frame between the two times."""
+def make_film(recording: Recording, start_s: float, end_s: float, mp4: IO[bytes]) -> Film | None:
+    """Writes it to `mp4`. None if the recording has no frame between the two times."""
     cameras = [camera for camera in OVERLAYS if camera in recording.topics]
     overlays = [
         topic for camera in cameras for topic in OVERLAYS[camera] if topic in recording.topics
@@ -50,8 +48,8 @@ def make_film(recording: Recording, start_s: float, end_s: float) -> Film | None
     if first is None:
         return None
     kilobits_per_s = min(int(8 * MAX_BYTES / 1000 / duration_s), MAX_KILOBITS_PER_S)
-    mp4 = _encode(itertools.chain([first], pictures), len(cameras), period_ms, kilobits_per_s)
-    return Film(mp4, periods.start * period_s, cameras, overlays)
+    _encode(itertools.chain([first], pictures), len(cameras), period_ms, kilobits_per_s, mp4)
+    return Film(periods.start * period_s, cameras, overlays)
 
 
 def _pictures(
@@ -79,16 +77,16 @@ def _pictures(
             return
 
 
-def _encode(pictures: Iterator[Array], panels: int, period_ms: int, kilobits_per_s: int) -> bytes:
-    buffer = io.BytesIO()
+def _encode(
+    pictures: Iterator[Array], panels: int, period_ms: int, kilobits_per_s: int, mp4: IO[bytes]
+) -> None:
     # Constant quality, under a rate cap that bounds the size whatever the pictures hold.
     options = {"preset": "superfast", "crf": "31", "g": "50", "bf": "0", "threads": "1"}
     options |= {"maxrate": f"{kilobits_per_s}k", "bufsize": f"{4 * kilobits_per_s}k"}
-    with av.open(buffer, "w", format="mp4") as container:
+    with av.open(mp4, "w", format="mp4") as container:
         stream: Any = container.add_stream("libx264", Fraction(1000, period_ms), options=options)
         stream.width, stream.height, stream.pix_fmt = panels * PANEL_WIDTH, PANEL_HEIGHT, "yuv420p"
         for picture in pictures:
             planes: Array = cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv420p")))
         container.mux(stream.encode())
-    return buffer.getvalue()

@@ -3,10 +3,11 @@
 import base64
 import json
 import math
+import tempfile
 from collections.abc import Iterator, Mapping
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import jinja2
 import numpy as np
@@ -18,15 +19,14 @@ from drone_stack.core.geometry import Array
 from drone_stack.perception.landing.classes import NAMES, PALETTE
 from drone_stack.recordings.reader import Recording, open_recording
 from drone_stack.reports.film import Film, make_film
-from drone_stack.reports.record import FlightRecord, Series, TimedTrack
+from drone_stack.reports.record import FlightRecord, Series, TimedTrack, thinned
 from drone_stack.reports.stills import Moment, make_stills
 
-MAX_TRACK_POINTS = 10_000
 MAX_PLOT_COLUMNS = 1500
 MAX_EVENTS = 2000
 PIECE_BYTES = 3 * 2**16  # whole groups of base64
 MAX_STILLS = 100  # about 2 MB
-LOOKING_DOWN = ("landing_safely", "landing", "zone found", "no zone")  # events, by their state
+LOOKING_DOWN = ("landing_safely", "diverting", "landing", "zone found", "no zone")  # events
 
 HEADLINES = {
     "duration_s": ("Duration", "{:.1f} s"),
@@ -46,13 +46,22 @@ CAPTIONS = {
 
 
 def write_report(path: Path, flight: FlightRecord) -> None:
+    with (
+        tempfile.TemporaryFile() as mp4,
+        written_whole(path) as new,
+        new.open("w", encoding="utf-8", errors="replace") as file,
+    ):
+        file.writelines(_page(flight, mp4))
+
+
+def _page(flight: FlightRecord, mp4: IO[bytes]) -> Iterator[str]:
     events = list(flight.summary.get("events", ()))
     duration_s = _duration_s(flight, events)
     notices = list(flight.summary.get("notices", ()))
     if len(events) > MAX_EVENTS:
         notices.append(f"Of {len(events)} events, the middle ones are left out.")
         events = events[: MAX_EVENTS // 2] + events[-MAX_EVENTS // 2 :]
-    film, stills, faults = _pictures(flight, duration_s, events)
+    film, stills, faults = _pictures(flight, duration_s, events, mp4)
     tables = {name: rows for name, rows in flight.summary.items() if _is_table(name, rows)}
     listed = {"events", "notices", "version", *tables}
     data = {
@@ -67,7 +76,7 @@ def write_report(path: Path, flight: FlightRecord) -> None:
     }
     assets = resources.files("drone_stack.reports") / "assets"
     template = jinja2.Template((assets / "report.html").read_text("utf-8"), autoescape=True)
-    page = template.generate(
+    return template.generate(
         style=(assets / "report.css").read_text("utf-8"),
         script=(assets / "report.js").read_text("utf-8"),
         title=flight.title,
@@ -79,21 +88,20 @@ def write_report(path: Path, flight: FlightRecord) -> None:
         figures={k: _text(v) for k, v in flight.summary.items() if k not in listed and v != []},
         notices=notices + faults,
         data=data,
-        video=_in_base64(film.mp4) if film else None,
+        video=_in_base64(mp4) if film else None,
         captions=[CAPTIONS[camera] for camera in film.cameras] if film else [],
         saliency=film and any(topic != topics.LANDING_MASK for topic in film.overlays),
         classes=dict(zip(NAMES, PALETTE.tolist(), strict=True))
         if film and topics.LANDING_MASK in film.overlays
         else {},
     )
-    with written_whole(path) as new, new.open("w", encoding="utf-8", errors="replace") as file:
-        file.writelines(page)
 
 
-def _in_base64(content: bytes) -> Iterator[str]:
+def _in_base64(file: IO[bytes]) -> Iterator[str]:
     """In pieces, so that the page is never in memory whole."""
-    for start in range(0, len(content), PIECE_BYTES):
-        yield base64.b64encode(content[start : start + PIECE_BYTES]).decode()
+    file.seek(0)
+    while piece := file.read(PIECE_BYTES):
+        yield base64.b64encode(piece).decode()
 
 
 def _duration_s(flight: FlightRecord, events: list[Any]) -> float:
@@ -106,7 +114,7 @@ def _duration_s(flight: FlightRecord, events: list[Any]) -> float:
 
 
 def _pictures(
-    flight: FlightRecord, duration_s: float, events: list[Any]
+    flight: FlightRecord, duration_s: float, events: list[Any], mp4: IO[bytes]
 ) -> tuple[Film | None, dict[int, str], list[str]]:
     """The video, events' pictures in base64 by their index, and notices.
 
@@ -116,7 +124,7 @@ def _pictures(
         return None, {}, []
     try:
         recording = open_recording(flight.bag)
-        film = make_film(recording, flight.start_s, flight.start_s + duration_s)
+        film = make_film(recording, flight.start_s, flight.start_s + duration_s, mp4)
         moments = [_moment(event, flight.start_s, recording) for event in events[:MAX_STILLS]]
         jpegs = make_stills(recording, moments)
     except DroneStackError as error:
@@ -184,12 +192,10 @@ def _maps(flight: FlightRecord) -> list[dict[str, Any]]:
 
 
 def _polyline(points: Array | None) -> list[Any]:
-    """Evenly thinned, keeping both ends and leaving out rows that are not finite."""
+    """Thinned, and without rows that are not finite."""
     if points is None or not len(points):
         return []
-    points = points[np.isfinite(points).all(axis=1)]
-    count = min(len(points), MAX_TRACK_POINTS)
-    return _listed(points[np.linspace(0, len(points) - 1, count).round().astype(int)])
+    return _listed(thinned(points[np.isfinite(points).all(axis=1)]))
 
 
 def _track(track: TimedTrack | None, start_s: float) -> list[Any]:

@@ -5,7 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from drone_stack.core.geometry import Array
+
+MAX_TRACK_POINTS = 10_000
+
+
+def thinned(rows: Array) -> Array:
+    """As many as a map needs, evenly spaced and with both ends."""
+    count = min(len(rows), MAX_TRACK_POINTS)
+    return np.asarray(rows[np.linspace(0, len(rows) - 1, count).round().astype(int)])
 
 
 @dataclass(frozen=True, eq=False)

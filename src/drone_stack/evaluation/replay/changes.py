@@ -8,14 +8,15 @@ from typing import Any
 
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.geometry import wrap_angle
+from drone_stack.core.stage import TICK_S
 from drone_stack.evaluation.replay.results import RESULT_TOPICS, RESULTS, Row, row_of
 from drone_stack.pipeline.plan import BAG_NAME, PLAN_NAME
 from drone_stack.pipeline.replay.plan import read_json
-from drone_stack.pipeline.replay.player import tick_of
 from drone_stack.recordings.reader import open_recording
 
 SUMMARY_NAME, CHOICES_NAME = "summary.json", "replay.json"
 TOLERANCE = 1e-3  # in each column's own unit
+SAME_TICK_S = 1e-4  # times since 1970 are rounded
 JOINED_WITHIN_S = 1.0
 MAX_STRETCHES = 100  # of each result; the last one takes in the rest
 CATEGORIES = ("state", "lost", "keyframe", "zone")  # these differ, but not by an amount
@@ -36,8 +37,8 @@ class Changes:
 
     def add(self, now: float, time_s: float, row: Row) -> None:
         before: Row = {}
-        while self._next is not None and self._next[0] <= tick_of(now):
-            before = self._next[1] if self._next[0] == tick_of(now) else {}
+        while self._next is not None and self._next[0] <= now + SAME_TICK_S:
+            before = self._next[1] if self._next[0] > now + SAME_TICK_S - TICK_S else {}
             self._next = next(self._rows, None)
         self._shared += bool(before)
         changed = False
@@ -71,10 +72,10 @@ class Changes:
             stretches[-1] |= {"size": size, **worst}
 
 
-def _rows(bag: Path) -> Iterator[tuple[int, Row]]:
+def _rows(bag: Path) -> Iterator[tuple[float, Row]]:
     messages = open_recording(bag).messages(RESULT_TOPICS)
-    for tick, arrivals in itertools.groupby(messages, lambda arrival: tick_of(arrival[0])):
-        yield tick, row_of(message for _, message in arrivals)
+    for time, arrivals in itertools.groupby(messages, lambda arrival: arrival[0]):
+        yield time, row_of(message for _, message in arrivals)
 
 
 def _difference(column: str, before: Any, after: Any) -> float:

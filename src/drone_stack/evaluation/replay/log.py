@@ -79,11 +79,9 @@ class ReplayLog:
                 self.commands.add(tick.now, *velocity, yaw_rate, *pilots)
         return row, kept
 
-    def flight_log(self, truth: Array) -> FlightLog:
-        """Its times count from the replay's start."""
-        log = FlightLog.of(self._changes)
-        log.truth = truth[:, :4] - (self.start_s or 0.0, 0, 0, 0)
-        return log
+    def flight_log(self) -> FlightLog:
+        """Without tracks. Its times count from the replay's start."""
+        return FlightLog.of(self._changes)
 
     def _keep(self, message: Message) -> None:
         topic, datum = message

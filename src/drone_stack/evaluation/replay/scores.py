@@ -1,7 +1,7 @@
 """A finished replay's scores, with the tracks and plots that show them."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +9,9 @@ import numpy as np
 
 from drone_stack.core import topics
 from drone_stack.core.geometry import Array, arc_lengths
+from drone_stack.evaluation.flight_log import FlightLog
 from drone_stack.evaluation.replay import pace, pilot, trajectory
-from drone_stack.evaluation.replay.columns import rms
+from drone_stack.evaluation.replay.columns import blocks, rms
 from drone_stack.evaluation.replay.labels import steering_parameters
 from drone_stack.evaluation.replay.log import ReplayLog
 from drone_stack.evaluation.replay.truth import Course
@@ -18,7 +19,7 @@ from drone_stack.evaluation.route.metrics import densified, distances_to, gates_
 from drone_stack.navigation.mission.stage import ON_ROUTE
 from drone_stack.pipeline.replay.plan import ReplayPlan
 from drone_stack.recordings.tum import write_tum
-from drone_stack.reports.record import FlightRecord, GateMark, Series, TimedTrack
+from drone_stack.reports.record import FlightRecord, GateMark, Series, TimedTrack, thinned
 from drone_stack.simulation.course import Gate
 
 # For each plotted column: its plot, its share's name, and its events when it turns on and off.
@@ -59,14 +60,14 @@ def score_replay(plan: ReplayPlan, log: ReplayLog, known: Known, frames: int, ou
     first, last = np.searchsorted(truth[:, 0], [start_s, start_s + log.duration_s])
     truth = truth[max(first - 1, 0) : last + 1]
     source = topics.POSE if "guidance" in plan.stages else topics.ODOMETRY
-    estimates, flight = log.poses[source].rows, log.flight_log(truth)
+    estimates, flight = log.poses[source].rows, log.flight_log()
     moved = truth if len(truth) > 1 else estimates
 
     scored = Scored(events=list(flight.events))
     scored.scores = {
         "outcome": flight.outcome if flight.events else "completed",
         "duration_s": log.duration_s,
-        "distance_m": float(arc_lengths(moved[:, 1:4])[-1]) if len(moved) else None,
+        "distance_m": _length(moved[:, 1:4]) if len(moved) else None,
         **pace.camera_scores(log.frames.rows, frames, plan.recording.is_sequence),
     }
     if topics.TRUE_CONTACT in plan.played or plan.flight.vehicle == "sim":
@@ -82,8 +83,7 @@ def score_replay(plan: ReplayPlan, log: ReplayLog, known: Known, frames: int, ou
     elif len(truth):
         plan.recording.note("too few estimates fall within the truth's times to be compared")
     if len(truth) > 1:
-        contacts = [what for _, what in flight.contacts]
-        _score_path(scored, plan, known, flight.outbound_truth, truth, contacts, compared)
+        _score_path(scored, plan, known, flight, truth, start_s, compared)
     if compared:
         _score_belief(scored, compared, start_s)
     _score_commands(scored, log.commands.rows)
@@ -98,7 +98,7 @@ def score_replay(plan: ReplayPlan, log: ReplayLog, known: Known, frames: int, ou
 def _score_estimates(
     scored: Scored, compared: trajectory.Comparison, start_s: float, out: Path
 ) -> None:
-    times, errors, turned = compared.truth[:, 0], compared.position_errors, compared.heading_errors
+    times, errors, turned = compared.times, compared.position_errors, compared.heading_errors
     scored.scores |= compared.scores()
     scored.series.append(Series("Error of the estimated position", "m", times, errors))
     columns = {"time_s": times - start_s, "stamp": times, "position_error_m": errors}
@@ -114,9 +114,9 @@ def _score_path(
     scored: Scored,
     plan: ReplayPlan,
     known: Known,
-    outbound: Array,
+    flight: FlightLog,
     truth: Array,
-    contacts: list[str],
+    start_s: float,
     compared: trajectory.Comparison | None,
 ) -> None:
     gates, course, against = known.gates, None, "reference"
@@ -129,13 +129,14 @@ def _score_path(
             course, against = Course(taught.reference, gates or taught.gates), "taught track"
             gates = gates or (taught.gates if taught.gates_exist else ())
     if course:
+        outbound = replace(flight, truth=truth[:, :4] - (start_s, 0, 0, 0)).outbound_truth
         scored.scores |= {"path_against": against, **course.path_scores(outbound)}
         scored.shown["reference"] = course.reference
     elif compared:
         errors = trajectory.path_scores(compared.truth[:, 1:4], compared.aligned)
         scored.scores |= {"path_against": "estimate", **errors}
     if gates:
-        passed = gates_passed(truth[:, 1:4], gates, contacts)
+        passed = gates_passed(truth[:, 1:4], gates, [what for _, what in flight.contacts])
         scored.scores |= {"gates_passed": sum(passed), "gates_total": len(gates)}
         marks = zip(gates, passed, strict=True)
         scored.shown["gates"] = [GateMark(g.centre, g.yaw, g.opening_m, ok) for g, ok in marks]
@@ -164,7 +165,7 @@ def _score_belief(scored: Scored, compared: trajectory.Comparison, start_s: floa
 
 
 def _score_commands(scored: Scored, commands: Array) -> None:
-    times, ours, pilots = commands[:, 0], commands[:, 1:5], commands[:, 5:]
+    times, ours, pilots = commands[:, 0].copy(), commands[:, 1:5], commands[:, 5:]
     scored.scores |= pilot.agreement(ours, pilots)
     differences = ours - pilots
     if np.isfinite(apart := np.linalg.norm(differences[:, :3], axis=1)).any():
@@ -196,4 +197,11 @@ def _event(time_s: float, state: str, detail: str = "") -> dict[str, Any]:
 
 
 def _track(poses: Array) -> TimedTrack | None:
+    """A thinned copy, so that the whole is not held while the report is made."""
+    poses = thinned(poses)
     return TimedTrack(poses[:, 0], poses[:, 1:4]) if len(poses) > 1 else None
+
+
+def _length(points: Array) -> float:
+    parts = (points[part.start : part.stop + 1] for part in blocks(len(points)))
+    return float(sum(arc_lengths(part)[-1] for part in parts))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation, Slerp
 
 from drone_stack.core.geometry import Array, arc_lengths, wrap_angle
-from drone_stack.evaluation.replay.columns import rms
+from drone_stack.evaluation.replay.columns import blocks, rms
 from drone_stack.evaluation.route import metrics
 
 MAX_GAP_S = 0.5  # truth is not interpolated across a longer gap
@@ -25,6 +25,10 @@ class Comparison:
     position_errors: Array
     heading_errors: Array | None
 
+    @property
+    def times(self) -> Array:
+        return self.truth[:, 0].copy()  # a view would keep all of the truth in memory
+
     def scores(self) -> dict[str, float]:
         scores = {
             "poses_compared": len(self.truth),
@@ -41,19 +45,21 @@ def compare(estimates: Array, truth: Array, align: str = "rigid") -> Comparison 
     """None if the two have too few moments in common. `align` is rigid, scale or none."""
     if len(truth) < 2:
         return None
-    estimates = estimates[_covered(estimates[:, 0], truth[:, 0])]
-    if len(estimates) < MIN_POSES:
+    covered = np.flatnonzero(_covered(estimates[:, 0], truth[:, 0]))
+    if len(covered) < MIN_POSES:
         return None
-    truth = _at(estimates[:, 0], truth)
-    turn, aligned = Rotation.identity(), estimates[:, 1:4]
+    truth, positions = _at(estimates[covered, 0], truth), estimates[covered, 1:4]
+    turn, aligned = Rotation.identity(), positions
     if align != "none":
         turn, aligned = _fitted(aligned, truth[:, 1:4], scaled=align == "scale")
     headings = None
     if align == "none" or truth[:, 1:3].std(axis=0).max() >= MIN_SPREAD_M:
-        ours = _headings(turn * Rotation.from_quat(estimates[:, 4:]))
-        headings = wrap_angle(ours - _headings(Rotation.from_quat(truth[:, 4:])))
+        headings = np.empty(len(covered))
+        for part in blocks(len(covered)):
+            ours = _headings(turn * Rotation.from_quat(estimates[covered[part], 4:]))
+            headings[part] = wrap_angle(ours - _headings(Rotation.from_quat(truth[part, 4:])))
     errors = np.linalg.norm(aligned - truth[:, 1:4], axis=1)
-    return Comparison(truth, estimates[:, 1:4], aligned, errors, headings)
+    return Comparison(truth, positions, aligned, errors, headings)
 
 
 def path_scores(track: Array, reference: Array) -> dict[str, float]:
@@ -74,9 +80,15 @@ def _covered(times: Array, known: Array) -> Array:
 
 
 def _at(times: Array, poses: Array) -> Array:
-    positions = [np.interp(times, poses[:, 0], axis) for axis in poses[:, 1:4].T]
-    turning = Slerp(poses[:, 0], Rotation.from_quat(poses[:, 4:]))
-    return np.column_stack([times, *positions, turning(times.clip(*poses[[0, -1], 0])).as_quat()])
+    after = np.searchsorted(poses[:, 0], times).clip(1, len(poses) - 1)
+    rows = np.empty((len(times), poses.shape[1]))
+    for part in blocks(len(times)):
+        now, near = times[part], poses[np.union1d(after[part] - 1, after[part])]
+        positions = [np.interp(now, near[:, 0], axis) for axis in near[:, 1:4].T]
+        turning = Slerp(near[:, 0], Rotation.from_quat(near[:, 4:]))
+        attitudes = turning(now.clip(*near[[0, -1], 0])).as_quat()
+        rows[part] = np.column_stack([now, *positions, attitudes])
+    return rows
 
 
 def _fitted(points: Array, targets: Array, scaled: bool) -> tuple[Rotation, Array]:
@@ -85,8 +97,10 @@ def _fitted(points: Array, targets: Array, scaled: bool) -> tuple[Rotation, Arra
     with warnings.catch_warnings(action="ignore"):  # any roll about a straight track will do
         turn = Rotation.align_vectors(theirs, ours)[0]
     ours = turn.apply(ours)
-    scale = (ours * theirs).sum() / (ours * ours).sum() if scaled and ours.any() else 1.0
-    return turn, scale * ours + targets.mean(axis=0)
+    if scaled and ours.any():
+        ours *= np.vdot(ours, theirs) / np.vdot(ours, ours)
+    ours += targets.mean(axis=0)
+    return turn, ours
 
 
 def _headings(attitudes: Rotation) -> Array:

@@ -19,7 +19,7 @@ from drone_stack.core.topics import Topic
 from drone_stack.messages.codec import decode
 from drone_stack.recordings.bags import mcap_file, ros1_file, sqlite_file
 from drone_stack.recordings.bags.choice import choose
-from drone_stack.recordings.bags.metadata import listed_files
+from drone_stack.recordings.bags.metadata import read_metadata
 from drone_stack.recordings.bags.storage import (
     MAX_RECORD_BYTES,
     ZSTD_MAGIC,
@@ -50,7 +50,9 @@ class Bag(Recording):
         asked: Mapping[Topic[Any], str | None],
     ) -> None:
         super().__init__(path, camera)
-        listed = listed_files(path) if path.is_dir() else []
+        listed, self.in_ticks = read_metadata(files[0].parent)
+        if not path.is_dir():
+            listed, self.in_ticks = (), self.in_ticks and path.name in listed
         storages = {file: self._open(file) for file in files}
         self._storages = [storage for storage in storages.values() if storage]
         counts = sum((storage.counts for storage in self._storages), Counter[Channel]())

@@ -2,7 +2,7 @@
 
 import copy
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -17,17 +17,22 @@ FORMAT_VERSION = 1
 ROSBAG2_VERSION = 8  # the last with QoS profiles as text, as MCAP channels hold them
 
 
-def listed_files(folder: Path) -> list[str]:
-    """The storage files that the bag should have. Refuses a bag of ours from a later format."""
+class Metadata(NamedTuple):
+    files: tuple[str, ...] = ()  # that the bag should have
+    is_ours: bool = False
+
+
+def read_metadata(folder: Path) -> Metadata:
+    """Refuses a bag of ours from a later format."""
     try:
         information = read_yaml(folder / METADATA_FILE)[ROOT_KEY]
-        names = [Path(name).name for name in information["relative_file_paths"]]
-        version = int((information.get("custom_data") or {}).get(FORMAT_KEY, FORMAT_VERSION))
+        names = tuple(Path(name).name for name in information["relative_file_paths"])
+        version = int((information.get("custom_data") or {}).get(FORMAT_KEY, 0))
     except (OSError, DroneStackError, LookupError, TypeError, ValueError, AttributeError):
-        return []
+        return Metadata()
     if version > FORMAT_VERSION:
         raise DroneStackError(f"{folder} has format {version}: it needs a newer drone_stack")
-    return names
+    return Metadata(names, is_ours=version > 0)
 
 
 def write_metadata(
