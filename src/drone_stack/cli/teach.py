@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from drone_stack.cli.console import Overwrite, progress_bars
-from drone_stack.cli.frames import ImageTopic, ImuTopic, OdomTopic
+from drone_stack.cli.frames import CalibrationFile, ImageTopic, ImuTopic, OdomTopic
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.files import check_output
 from drone_stack.core.settings import validated
-from drone_stack.learning.locator.recipe import LossName, Recipe, RecipeName
+from drone_stack.learning.locator.recipe import LabelsName, LossName, Recipe, RecipeName
 
 USUAL = Recipe()
 
@@ -31,6 +31,9 @@ def command(
     samples: Annotated[int | None, typer.Option(help="How many views to train on.")] = None,
     size: Annotated[int, typer.Option(help="Input side of the paper's networks.")] = USUAL.size,
     width: Annotated[float, typer.Option(help="Their width multiplier.")] = USUAL.width,
+    labels: Annotated[LabelsName, typer.Option(help="The frame of their answer.")] = USUAL.labels,
+    bin_m: Annotated[float, typer.Option(help="The width of their position bins.")] = USUAL.bin_m,
+    calibration: CalibrationFile = None,
     fov: Annotated[
         float | None, typer.Option(help="Degrees across, without a calibration [70; AirSim 90].")
     ] = None,
@@ -53,8 +56,12 @@ def command(
             raise DroneStackError(f"{path} lies inside {out}, which would be replaced")
         recording = open_recording(path, image_topic, odom_topic=odom_topic, imu_topic=imu_topic)
         recording.require_camera()
+        if calibration:
+            recording.calibrate(calibration)
         return recording
 
+    if calibration and fov:
+        raise DroneStackError("--fov stands in for a calibration: give one or the other")
     check_output(out, overwrite, marker=store.MANIFEST)
     choices = {
         "name": recipe,
@@ -63,6 +70,8 @@ def command(
         "samples": samples,
         "size": size,
         "width": width,
+        "labels": labels,
+        "bin_m": bin_m,
         "fov_deg": fov,
         "init": init,
     }

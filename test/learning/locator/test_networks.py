@@ -3,11 +3,13 @@ import pytest
 import torch
 
 from drone_stack.core.camera import LEVEL_FROM_OPTICAL, Camera
-from drone_stack.core.geometry import rotation
+from drone_stack.core.data import Fix
+from drone_stack.core.geometry import rotation, wrap_angle
 from drone_stack.learning.locator.heads import BinnedBranch
 from drone_stack.learning.locator.keyframes import Keyframe, encoded, route_of
 from drone_stack.learning.locator.losses import Adwl, mbe, msle
-from drone_stack.learning.locator.scratch import BranchedMobileNet, mobilenet
+from drone_stack.learning.locator.pose_labels import RouteLabels, WorldLabels
+from drone_stack.learning.locator.scratch import AsLocator, BranchedMobileNet, mobilenet
 from drone_stack.learning.locator.synthesis import Synthesiser
 from drone_stack.learning.trainer import Schedule, fit
 
@@ -37,6 +39,29 @@ def test_adwl_is_least_at_its_previous_loss_not_at_zero():
     assert loss(torch.full((1,), 0.25), torch.zeros(1)) == 0
 
 
+def winding_route():
+    yaws = 2.5 + np.sin(np.arange(60) / 10)
+    steps = 1.5 * np.column_stack([np.cos(yaws), np.sin(yaws), 0 * yaws])
+    places = zip(np.cumsum(steps, axis=0), yaws, strict=True)
+    keyframes = [Keyframe(index, b"", *place) for index, place in enumerate(places)]
+    return route_of(keyframes, Camera.from_fov(64, 48, 1.5), 1.5)
+
+
+@pytest.mark.parametrize("kind", [WorldLabels, RouteLabels])
+def test_a_network_that_answers_with_the_label_gives_back_the_pose(kind):
+    route, rng = winding_route(), np.random.default_rng(0)
+    labels, places = kind(route, 3.0), range(3, 57)
+    poses = [route.pose_of(Fix(0, k, rng.normal(0, 1, 3), rng.normal(0, 0.3))) for k in places]
+    answers = [[*labels.of(pose, k), 0] for pose, k in zip(poses, places, strict=True)]
+    outputs = AsLocator(lambda given: (given, given), labels)(torch.tensor(answers).float())
+    for row, pose in enumerate(poses):
+        best = int(outputs["scores"][row].argmax())
+        offset, yaw = outputs["offset"][row].numpy(), float(outputs["yaws"][row, best])
+        believed = route.pose_of(Fix(0, best, offset, yaw))
+        assert believed.position == pytest.approx(pose.position, abs=0.01)
+        assert wrap_angle(believed.yaw - pose.yaw) == pytest.approx(0, abs=1e-4)
+
+
 def test_w_mobilenet_is_mobilenet_less_two_blocks():
     def weights(net):
         return sum(
@@ -46,7 +71,8 @@ def test_w_mobilenet_is_mobilenet_less_two_blocks():
     original, modified = (weights(mobilenet(1.0, changed)[0]) for changed in (False, True))
     assert original == 3_185_088  # MobileNetV1 without its classifier
     assert original - modified == 2 * (9 * 512 + 512 * 512)
-    answers, features = BranchedMobileNet(1.0, True).eval()(torch.zeros(1, 224, 224, 3))
+    bins = WorldLabels(winding_route(), 45.0).bins
+    answers, features = BranchedMobileNet(1.0, True, bins).eval()(torch.zeros(1, 224, 224, 3))
     assert (answers.shape, features.shape) == ((1, 5), (1, 1024))
 
 

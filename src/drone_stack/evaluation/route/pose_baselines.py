@@ -1,5 +1,7 @@
 """Baselines that stand in for the locator, and feed the shared filter and guidance."""
 
+import statistics
+from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,6 +16,7 @@ from drone_stack.perception.locator.network import PlaceNetwork
 from drone_stack.perception.locator.route import Route
 
 WINDOW = 30  # keyframes either way
+RECENT_FIXES = 15
 
 
 def fix_near(route: Route, pose: Pose, keyframe: int) -> Fix:
@@ -43,10 +46,20 @@ class PoseAsFix(Stage):
 
 
 class NetworkAlone:
-    """A pose network's answer to each frame, as the paper uses it."""
+    """A pose network's answer to each frame, as the paper uses it.
+
+    Its law only searches on from the last point of the path, so an answer that lies far from where
+    the drone was counts as none.
+    """
 
     def __init__(self, route: Route, network: PlaceNetwork) -> None:
         self.route, self._network = route, network
+        self._keyframes = deque([0], maxlen=RECENT_FIXES)
 
     def locate(self, stamp: float, sight: Sight, odometry: Pose | None = None) -> Fix:
-        return self._network(sight).fix(stamp)
+        answer = self._network(sight)
+        keyframe = int(answer.scores.argmax())
+        if abs(keyframe - statistics.median(self._keyframes)) > WINDOW:
+            return Fix(stamp)
+        self._keyframes.append(keyframe)
+        return answer.fix(stamp)

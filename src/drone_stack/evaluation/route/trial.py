@@ -20,7 +20,7 @@ from drone_stack.core.stage import Inbox, Message, Stage
 from drone_stack.evaluation.flight_log import FlightLog
 from drone_stack.evaluation.route.ilc import LEARNING_LAPS, IlcPd
 from drone_stack.evaluation.route.methods import ALL_METHODS, RANGES_FILE, Method
-from drone_stack.evaluation.route.plain_routes import plain_route
+from drone_stack.evaluation.route.plain_routes import labelled_route, plain_route
 from drone_stack.evaluation.run import Truth, summarise
 from drone_stack.learning.locator.recipe import Recipe
 from drone_stack.learning.locator.teach import teach
@@ -138,15 +138,17 @@ class Trial:
         method = self.method
         if method.poses == "mapped":
             teach(open_recording(self.bag), [], self.route, method.recipe or Recipe())
-            return
-        plain = self.route.with_suffix(".keyframes") if method.recipe else self.route
-        if not plain.exists():
+        elif method.recipe:
+            labelled = self.route.with_suffix(".keyframes")
+            if not labelled.exists():
+                with written_whole(labelled) as scratch:
+                    store.save_route(labelled_route(self.bag), scratch)
+            teach(labelled, [], self.route, method.recipe)
+        else:
             route, ranges = plain_route(self.bag, method.privileged)
-            with written_whole(plain) as scratch:
+            with written_whole(self.route) as scratch:
                 store.save_route(route, scratch)
                 np.save(scratch / RANGES_FILE, ranges)
-        if method.recipe:
-            teach(plain, [], self.route, method.recipe)
 
     def _flight(self) -> FlightLog:
         method, settings, route = self.method, self.settings, store.open_route(self.route)

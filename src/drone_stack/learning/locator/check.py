@@ -32,14 +32,18 @@ class Check:
     method: str
 
 
+def tried_frames(route: Route) -> list[int]:
+    frames = route.places["frame"]
+    return list(((frames[:-1] + frames[1:]) // 2).tolist())
+
+
 def check_route(route: Route, network: PlaceNetwork, views: Iterable[View]) -> Check:
     """`views` are the first flight's. One is tried for each place, with no memory of the others.
 
     It is the frame midway to the next keyframe. Where every frame became a keyframe, it is the
     keyframe itself with its own bin shut, so that only its neighbours can vouch for it.
     """
-    frames = route.places["frame"]
-    middles = ((frames[:-1] + frames[1:]) // 2).tolist()
+    frames, middles = route.places["frame"], tried_frames(route)
     place_of = {frame: place for place, frame in enumerate(middles)}
     placed, unseen = np.zeros(len(middles), bool), 0
     for view in views:

@@ -1,5 +1,6 @@
 """From a recording to a route's keyframes, in one streamed pass."""
 
+import itertools
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -55,7 +56,7 @@ def views_of(shots: Iterable[Shot], lens: Camera, camera: Camera) -> Iterator[Vi
 def build_route(
     views: Iterable[View], camera: Camera, survey: Survey | None, source: object
 ) -> Route:
-    """`survey` is None without odometry: the route then only recognises."""
+    """`views` lie within the `survey`'s times. It is None without odometry: nothing is mapped."""
     chosen = _Mapper(camera, survey).keyframes(views) if survey else _new_pictures(views)
     keyframes = []
     for keyframe in chosen:
@@ -97,6 +98,14 @@ def _new_pictures(views: Iterable[View]) -> Iterator[Keyframe]:
             )
 
 
+def _with_odometry(views: Iterable[View]) -> Iterator[tuple[View, bool]]:
+    """Each of those views, with whether it is the last."""
+    posed = (view for view in views if np.isfinite(view.odometry.position).all())
+    for view, following in itertools.pairwise(itertools.chain(posed, [None])):
+        assert view is not None
+        yield view, following is None
+
+
 class _Mapper:
     """Takes a keyframe after each `spacing_m`, and after each part of a turn."""
 
@@ -108,7 +117,7 @@ class _Mapper:
         chain: list[View] = []
         last: Keyframe | None = None
         triangulated = False
-        for view, is_final in self._in_flight(views):
+        for view, is_final in _with_odometry(views):
             chain = [*chain, view] if len(chain) < MAX_CHAIN else [*chain[::2], view]
             if last is None:
                 last = self._keyframe(view, view.odometry.position, np.empty((0, 4)))
@@ -137,21 +146,6 @@ class _Mapper:
             chain, self._drift = [view], np.zeros(3)
         if last is not None:
             yield last
-
-    def _in_flight(self, views: Iterable[View]) -> Iterator[tuple[View, bool]]:
-        """The views between take-off and landing, each with whether it is the last."""
-        held = None
-        for view in views:
-            stamp = view.odometry.stamp
-            if (
-                self._survey.start <= stamp <= self._survey.end
-                and np.isfinite(view.odometry.position).all()
-            ):
-                if held is not None:
-                    yield held, False
-                held = view
-        if held is not None:
-            yield held, True
 
     def _step_if_due(self, chain: list[View], last: Keyframe, is_final: bool) -> Array | None:
         """The step from the last keyframe to the newest view, if that should be the next."""

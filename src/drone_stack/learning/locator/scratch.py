@@ -1,18 +1,17 @@
-"""The paper's networks, trained from scratch to answer in the route's own frame."""
+"""The paper's networks, trained from scratch to answer with a pose and a speed."""
 
 import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
 from drone_stack.learning.locator.heads import SPEED_BINS, BinnedBranch
 from drone_stack.learning.locator.losses import RegressionLoss
-from drone_stack.perception.locator.route import Route
+from drone_stack.learning.locator.pose_labels import TURN_UNIT_RAD, Bins, PoseLabels
 
-# The paper's bins: 45 m on each axis from -720 m, and 45° of heading.
-POSITION_BINS, YAW_BINS = (-720.0, 45.0, 32), (-math.pi, math.pi / 4, 8)
-MTRL_UNIT_M = 100.0
 NEAR_PLACES = 4.0
+SPEED_UNIT = 3.0  # m/s
 
 
 def mobilenet(width: float, paper_changes: bool) -> tuple[nn.Sequential, int]:
@@ -54,18 +53,22 @@ def mobilenet(width: float, paper_changes: bool) -> tuple[nn.Sequential, int]:
 
 
 def _centred(pixels: Tensor) -> Tensor:
-    return (pixels / 64 - 2).permute(0, 3, 1, 2)
+    """Less each channel's mean, as in the paper, and at one contrast, which undoes most fog."""
+    channels = pixels.permute(0, 3, 1, 2)
+    channels = channels - channels.mean(dim=(2, 3), keepdim=True)
+    return channels * torch.rsqrt(channels.square().mean(dim=(1, 2, 3), keepdim=True) + 25)
 
 
 class BranchedMobileNet(nn.Module):
-    """Labels and answers are (n, 5): x, y, z, yaw and speed."""
+    """Labels and answers are (n, 5): a pose, as `bins` divide it, and the speed."""
 
-    def __init__(self, width: float, paper_changes: bool) -> None:
+    def __init__(self, width: float, paper_changes: bool, bins: Sequence[Bins]) -> None:
         super().__init__()
         self.backbone, features = mobilenet(width, paper_changes)
-        bins = [POSITION_BINS] * 3 + [YAW_BINS, SPEED_BINS]
-        self._branches = [BinnedBranch(features, *each) for each in bins]
+        self._branches = [BinnedBranch(features, *each) for each in (*bins, SPEED_BINS)]
         self.branches = nn.ModuleList(self._branches)
+        for branch in self._branches:  # ADWL runs away if its first errors are large
+            nn.init.zeros_(branch.last.weight)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         features = self.backbone(_centred(pixels))
@@ -82,9 +85,13 @@ class BranchedMobileNet(nn.Module):
 class Mtrl(nn.Module):
     """Two towers that share nothing: one regresses position, the other heading and speed."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, labels: PoseLabels) -> None:
         super().__init__()
         self.position, self.orientation = self._tower(size), self._tower(size)
+        self.middle: Tensor
+        self.units: Tensor
+        self.register_buffer("middle", torch.tensor(labels.middle).float(), persistent=False)
+        self.register_buffer("units", torch.tensor(labels.units).float(), persistent=False)
 
     @staticmethod
     def _tower(size: int) -> nn.Sequential:
@@ -104,39 +111,34 @@ class Mtrl(nn.Module):
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         raw = self._raw(pixels)
-        yaw = torch.atan2(raw[:, 3:4], raw[:, 4:5])
-        return torch.cat([raw[:, :3] * MTRL_UNIT_M, yaw, raw[:, 5:]], dim=1), raw
+        yaw = torch.atan2(raw[:, 3:4], raw[:, 4:5] + 1 / TURN_UNIT_RAD)
+        position = raw[:, :3] * self.units + self.middle
+        return torch.cat([position, yaw, raw[:, 5:] * SPEED_UNIT], dim=1), raw
 
     def loss(self, pixels: Tensor, labels: Tensor, regressions: list[RegressionLoss]) -> Tensor:
-        yaw = labels[:, 3:4]
-        scaled = torch.cat(
-            [labels[:, :3] / MTRL_UNIT_M, yaw.sin(), yaw.cos(), labels[:, 4:]], dim=1
-        )
+        position, yaw = (labels[:, :3] - self.middle) / self.units, labels[:, 3:4]
+        turn = torch.cat([yaw.sin(), yaw.cos() - 1], dim=1) / TURN_UNIT_RAD
+        scaled = torch.cat([position, turn, labels[:, 4:] / SPEED_UNIT], dim=1)
         return regressions[0](self._raw(pixels), scaled)
 
 
 class AsLocator(nn.Module):
     """Gives a pose network the outputs that every locator has."""
 
-    def __init__(self, net: nn.Module, route: Route) -> None:
+    def __init__(self, net: nn.Module, labels: PoseLabels) -> None:
         super().__init__()
-        self.net, self.reach_m = net, NEAR_PLACES * route.scale_m
-        self.positions = torch.tensor(route.keyframes["position"].copy()).float()
-        self.yaws = torch.tensor(route.keyframes["yaw"].copy()).float()
+        self.net, self._labels = net, labels
 
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:
-        answer, features = self.net(pixels)
-        steps = answer[:, :3] - self.positions
-        scores = 1 / (1 + steps.square().sum(dim=1)[None] / self.reach_m**2)
-        best = scores.argmax(dim=1)
-        (x, y, z), yaw = steps.index_select(0, best).T, self.yaws.index_select(0, best)
-        turns = answer[:, 3:4] - self.yaws
+        answers, features = self.net(pixels)
+        offsets, turns = self._labels.seen_from_keyframes(answers.cpu())
+        reach_m = NEAR_PLACES * self._labels.route.scale_m
+        scores = 1 / (1 + offsets.square().sum(dim=2) / reach_m**2)
+        best = (scores >= scores.amax(dim=1, keepdim=True)).float()[..., None]
         return {
             "scores": scores,
-            "yaws": turns - math.tau * torch.round(turns / math.tau),
-            "offset": torch.stack(
-                [x * yaw.cos() + y * yaw.sin(), y * yaw.cos() - x * yaw.sin(), z], dim=1
-            ),
-            "speed": answer[:, 4:],
+            "yaws": turns,
+            "offset": (offsets * best).sum(dim=1) / best.sum(dim=1),
+            "speed": answers[:, 4:],
             "view": nn.functional.normalize(features, dim=1),
         }

@@ -1,10 +1,12 @@
 """A first look at a recording, by its odometry alone: when it flew, and how fast."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from drone_stack.core import topics
+from drone_stack.core.data import Odometry
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.geometry import arc_lengths
 from drone_stack.perception.locator.route import MAX_KEYFRAMES
@@ -29,13 +31,14 @@ def survey_of(recording: Recording, keyframe_interval_s: float) -> Survey | None
     """None without odometry. People fly slower near things, so pace sets the spacing."""
     if topics.ODOMETRY not in recording.topics:
         return None
-    readings = (message.datum for _, message in recording.messages([topics.ODOMETRY]))
-    log = np.array([(reading.stamp, *reading.position) for reading in readings]).reshape(-1, 4)
+    log = np.array([(odom.stamp, *odom.position) for odom in _aloft(recording)]).reshape(-1, 4)
     log = log[np.isfinite(log).all(axis=1)]
     log = log[log[:, 0].argsort()]
     times = np.arange(log[0, 0], log[-1, 0], SAMPLE_S) if len(log) else np.empty(0)
     if len(times) < 4:
-        raise DroneStackError(f"{recording.path} is too short to teach: it lasts under a second")
+        raise DroneStackError(
+            f"{recording.path} is too short to teach: it flies for under a second"
+        )
     track = np.column_stack([np.interp(times, log[:, 0], column) for column in log.T[1:]])
     speeds = np.linalg.norm(np.gradient(track[:, :2], SAMPLE_S, axis=0), axis=1)
     if (speeds > MIN_SPEED).sum() < 2:
@@ -52,3 +55,17 @@ def survey_of(recording: Recording, keyframe_interval_s: float) -> Survey | None
             f"{MAX_KEYFRAMES * spacing:.0f} m: split it"
         )
     return Survey(times[first], times[moving[-1]] + SAMPLE_S, cruise, spacing)
+
+
+def _aloft(recording: Recording) -> Iterator[Odometry]:
+    """Odometry drifts on the ground, and drones are carried to their pad: that is no route.
+
+    A drone that never took off was walked along its route by hand, so all of that counts.
+    """
+    states = (message.datum.state for _, message in recording.messages([topics.VEHICLE_STATUS]))
+    flies = landed = "flying" in states
+    for _, (topic, datum) in recording.messages([topics.ODOMETRY, topics.VEHICLE_STATUS]):
+        if topic is topics.VEHICLE_STATUS:
+            landed = flies and datum.state == "landed"
+        elif not landed:
+            yield datum

@@ -55,8 +55,10 @@ class Synthesiser:
         size = (self._camera.width, self._camera.height)
         return _sampled(self._image, _upsampled(pixels, size)), cv2.resize(depth, size)
 
-    def sample(self, rng: np.random.Generator, spread: float, sideways: bool = True) -> Sample:
-        """A random pose within about `spread` times the usual, on a random day."""
+    def sample(
+        self, rng: np.random.Generator, spread: float, sideways: bool = True, same_day: bool = False
+    ) -> Sample:
+        """A random pose within about `spread` times the usual, on a random day or the same."""
         offset = rng.normal(0, OFFSET_SIGMAS * spread * self._route.scale_m)
         offset *= self._has_depth and sideways
         yaw = rng.normal(0, YAW_SIGMA * spread * self._camera.horizontal_fov_rad)
@@ -65,7 +67,8 @@ class Synthesiser:
             0, (TILT_SIGMA_RAD, TILT_SIGMA_RAD if self._has_depth else unlevelled)
         )
         image, depth = self.view(offset, rotation(roll, pitch, yaw))
-        image = another_day(image, depth if self._has_depth else None, rng)
+        if not same_day:
+            image = another_day(image, depth if self._has_depth else None, rng)
         if self._has_depth and spread >= 1 and rng.random() < 0.4:
             rows = image[:: rng.choice((-1, 1))]
             edge = int(rng.uniform(0, MAX_SMEAR) * len(rows))

@@ -4,20 +4,22 @@ import hashlib
 import json
 import math
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from drone_stack.core.camera import Camera
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.files import remove, written_whole
 from drone_stack.core.progress import Progress, silent
-from drone_stack.learning.locator.check import Check, check_route
+from drone_stack.learning.locator.check import Check, check_route, tried_frames
 from drone_stack.learning.locator.flights import with_flight
 from drone_stack.learning.locator.keyframes import build_route, views_of
 from drone_stack.learning.locator.landmarks import View
 from drone_stack.learning.locator.recipe import Recipe
 from drone_stack.learning.locator.survey import survey_of
+from drone_stack.learning.locator.true_track import keep_truth
 from drone_stack.perception.locator import store
 from drone_stack.perception.locator.locator import Locator
 from drone_stack.perception.locator.network import OUTPUTS, PlaceNetwork
@@ -45,6 +47,7 @@ def teach(
     try:
         folder = _teach_in(work, first, later, recipe, progress)
         check = None if isinstance(first, Path) else _check(folder, first, recipe, progress)
+        keep_truth(first, recipe, folder)
     except DroneStackError:
         remove(work)
         raise
@@ -63,7 +66,8 @@ def _work_dir(out: Path, sources: Sequence[Recording | Path], recipe: Recipe) ->
             if file.is_file():
                 digest.update(f"{file!r} {file.stat().st_size} {file.stat().st_mtime_ns}".encode())
         if isinstance(source, Recording):
-            digest.update(next(source.frames()).frame.image.tobytes())  # which camera was chosen
+            opening = next(shots(source))  # which camera was chosen, and with which calibration
+            digest.update(opening.frame.image.tobytes() + repr(opening.camera).encode())
     work = out.resolve().with_name(f".{out.resolve().name}.teaching")
     mark = work / digest.hexdigest()
     if not mark.exists():
@@ -104,9 +108,13 @@ def _teach_in(
 
 
 def _views(
-    recording: Recording, recipe: Recipe, camera: Camera | None, task: str, progress: Progress
+    recording: Recording,
+    recipe: Recipe,
+    camera: Camera | None,
+    needed: Callable[[Shot], bool],
+    progress: Callable[[float], None],
 ) -> tuple[Iterator[View], Camera]:
-    """The recording's frames as `camera` sees them, or as its own does at keyframe size."""
+    """The `needed` frames as `camera` sees them, or as its own does at keyframe size."""
     opening = next(shots(recording))
     height, width = opening.frame.image.shape[:2]
     lens = opening.camera or Camera.from_fov(
@@ -116,20 +124,23 @@ def _views(
 
     def counted() -> Iterator[Shot]:
         for shot in shots(recording):
-            progress(task, min(shot.index / (recording.frame_count or math.inf), 1))
+            progress(min(shot.index / (recording.frame_count or math.inf), 1))
             yield shot
-        progress(task, 1)
+        progress(1)
 
-    return views_of(counted(), lens, camera), camera
+    return views_of(filter(needed, counted()), lens, camera), camera
 
 
 def _keyframes(
     recording: Recording, recipe: Recipe, camera: Camera | None, progress: Progress
 ) -> Route:
     survey = survey_of(recording, recipe.keyframe_interval_s)
-    views, camera = _views(
-        recording, recipe, camera, f"keyframes of {recording.path.name}", progress
-    )
+
+    def in_flight(shot: Shot) -> bool:
+        return survey is None or survey.start <= shot.frame.stamp <= survey.end
+
+    shown = partial(progress, f"keyframes of {recording.path.name}")
+    views, camera = _views(recording, recipe, camera, in_flight, shown)
     return build_route(views, camera, survey, recording.path)
 
 
@@ -170,7 +181,8 @@ def _train(folder: Path, recipe: Recipe, progress: Progress) -> None:
 
 def _check(folder: Path, recording: Recording, recipe: Recipe, progress: Progress) -> Check:
     route = store.open_route(folder)
-    views, _ = _views(recording, recipe, route.camera, "checking", progress)
+    tried, shown = set(tried_frames(route)), partial(progress, "checking")
+    views, _ = _views(recording, recipe, route.camera, lambda shot: shot.index in tried, shown)
     check = check_route(route, PlaceNetwork(folder / store.NETWORK, route), views)
     (folder / CHECK_FILE).write_text(json.dumps(asdict(check), indent=1) + "\n")
     return check

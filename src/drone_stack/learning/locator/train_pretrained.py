@@ -23,7 +23,7 @@ from drone_stack.learning.locator.pretrained import (
 )
 from drone_stack.learning.locator.recipe import Recipe
 from drone_stack.learning.locator.synthesis import Synthesiser
-from drone_stack.learning.locator.training import BATCH, Trained, start_from
+from drone_stack.learning.locator.training import HOLD_OUT_EVERY, SIGMA_NAMES, Trained, start_from
 from drone_stack.learning.trainer import Batch, Schedule, fit, mixed_precision
 from drone_stack.perception.locator.route import Route
 from drone_stack.perception.locator.views import ideal_camera
@@ -33,9 +33,7 @@ SEEN_WEIGHT = 2.0  # of the day that was really seen, among them
 TEMPLATE_SPREAD = 0.1
 WHITENING_KEYFRAMES = 150
 VIEWS_PER_KEYFRAME, VIEW_LIMITS = 20, (2500, 10_000)
-EPOCHS = 25
-HOLD_OUT_EVERY = 8  # keyframes; their views validate
-SIGMA_NAMES = ("ahead_m", "left_m", "up_m", "yaw_rad")
+EPOCHS, BATCH = 25, 64
 NEIGHBOURS = 2  # keyframes either way that a view may be matched to
 
 

@@ -1,4 +1,4 @@
-"""Teaching the paper's networks: whole, on the taught frames, in changed light."""
+"""Teaching the paper's networks: whole, on the same synthetic views as the default."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,76 +7,102 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from drone_stack.core.data import Fix, Pose
 from drone_stack.core.errors import DroneStackError
-from drone_stack.core.geometry import Array, wrap_angle
+from drone_stack.core.geometry import Array, rotation, wrap_angle
 from drone_stack.core.progress import Progress
-from drone_stack.learning.locator.appearance import another_day
 from drone_stack.learning.locator.losses import regression_loss
+from drone_stack.learning.locator.pose_labels import RouteLabels, WorldLabels
 from drone_stack.learning.locator.recipe import Recipe
 from drone_stack.learning.locator.scratch import AsLocator, BranchedMobileNet, Mtrl
-from drone_stack.learning.locator.training import BATCH, Trained, start_from
+from drone_stack.learning.locator.synthesis import GRID_CELL, Synthesiser
+from drone_stack.learning.locator.training import HOLD_OUT_EVERY, SIGMA_NAMES, Trained, start_from
 from drone_stack.learning.trainer import Batch, Schedule, fit
-from drone_stack.perception.locator.aligner import sight_of
-from drone_stack.perception.locator.network import level_view
 from drone_stack.perception.locator.route import Route
 from drone_stack.perception.locator.views import without_distortion
 
 PAPER_EPOCHS = 100
-LEARNING_RATE = 3e-3  # the paper's 1e-4 is for 77,000 steps, and learns nothing in a few thousand
-HOLD_OUT_EVERY = 10
-AUGMENTED_SHARE = 0.5
+BATCH = 16  # a quarter of the paper's: a short run gains more from steps
+LEARNING_RATE = 2e-3  # the paper's 1e-4 is for 77,000 steps, and learns nothing in a few thousand
+SPREAD = 1.3
+SAME_DAY_SHARE = 0.65  # the paper leaves 0.8 of its frames unchanged
+VALIDATION_VIEWS = 192
+MAD_TO_SIGMA = 1.48
+
+View = tuple[Array, Pose, int]  # a picture, where it was taken, and the keyframe that it came from
 
 
 def train(route: Route, recipe: Recipe, work_dir: Path, progress: Progress) -> Trained:
     if route.spacing_m is None:
         raise DroneStackError(f"the {recipe.name} recipe learns positions, so it needs odometry")
     torch.manual_seed(0)
-    camera, rows = without_distortion(route.camera, recipe.size, recipe.size), route.keyframes
+    rows, side = route.keyframes, recipe.size // GRID_CELL * GRID_CELL
+    camera = without_distortion(route.camera, side, side)
+    labels = {"world": WorldLabels, "route": RouteLabels}[recipe.labels](route, recipe.bin_m)
     net = (
-        Mtrl(recipe.size)
+        Mtrl(side, labels)
         if recipe.name == "mtrl"
-        else BranchedMobileNet(recipe.width, recipe.name == "paper")
+        else BranchedMobileNet(recipe.width, recipe.name == "paper", labels.bins)
     )
     if recipe.init:
         start_from(recipe.init, net, retrained=("last",))
-    images = [level_view(sight_of(route, index), camera) for index in range(len(rows))]
-    labels = np.column_stack([rows["position"], wrap_angle(rows["yaw"]), rows["speed"]])
+    locator = AsLocator(net, labels)
+    synthesisers = [Synthesiser(route, index, camera) for index in range(len(rows))]
     held_out = np.arange(len(rows)) % HOLD_OUT_EVERY == 1
     name = recipe.loss or ("adwl" if recipe.name == "paper" else "mse")
-    regressions = [regression_loss(name) for _ in labels.T]
+    regressions = [regression_loss(name) for _ in range(len(labels.bins) + 1)]
 
-    def batch_of(pictures: list[Array], chosen: Array) -> Batch:
-        pixels = torch.from_numpy(np.stack(pictures)).float()
-        return {"pixels": pixels, "labels": torch.from_numpy(labels[chosen]).float()}
+    def views(among: Array, count: int, rng: np.random.Generator) -> list[View]:
+        drawn = []
+        for index in rng.choice(np.flatnonzero(among), count).tolist():
+            same_day = rng.random() < SAME_DAY_SHARE
+            sample = synthesisers[index].sample(rng, SPREAD, recipe.side_views, same_day)
+            pose = route.pose_of(Fix(0.0, index, sample.offset, sample.yaw))
+            drawn.append((sample.image, pose, index))
+        return drawn
 
     def batches(step: int) -> Iterator[Batch]:
-        rng = np.random.default_rng(step)
+        rng = np.random.default_rng([1, step])
         while True:
-            chosen = rng.choice(np.flatnonzero(~held_out), BATCH)
-            changed = rng.random(BATCH) < AUGMENTED_SHARE
-            pairs = zip(chosen, changed, strict=True)
-            yield batch_of(
-                [another_day(images[i], None, rng) if c else images[i] for i, c in pairs], chosen
-            )
+            drawn = views(~held_out, BATCH, rng)
+            values = [
+                [*labels.of(pose, rows["place"][index]), rows["speed"][index]]
+                for _, pose, index in drawn
+            ]
+            yield {"pixels": _pixels(drawn), "labels": torch.tensor(values).float()}
 
     def losses(model: nn.Module, batch: Batch) -> dict[str, Tensor]:
         return {"loss": net.loss(batch["pixels"], batch["labels"], regressions)}
 
+    validation = views(held_out, VALIDATION_VIEWS, np.random.default_rng(0))
+
     def validate(model: nn.Module) -> dict[str, float]:
-        chosen, device = np.flatnonzero(held_out), next(model.parameters()).device
-        pixels = batch_of([images[i] for i in chosen], chosen)["pixels"].to(device)
-        errors = (
-            torch.cat([model(part)[0] for part in pixels.split(BATCH)]).cpu().numpy()
-            - labels[chosen]
-        )
-        return {
-            "position_m": float(np.median(np.linalg.norm(errors[:, :3], axis=1))),
-            "yaw_rad": float(np.median(np.abs(wrap_angle(errors[:, 3])))),
-        }
+        errors = _errors(locator, route, validation)
+        # By the median, since a filter throws out the wild answers.
+        sigmas = MAD_TO_SIGMA * np.median(np.abs(errors), axis=0)
+        position_m = float(np.median(np.linalg.norm(errors[:, :3], axis=1)))
+        return {"position_m": position_m, **dict(zip(SIGMA_NAMES, sigmas, strict=True))}
 
     samples = recipe.samples or PAPER_EPOCHS * len(rows)
-    schedule = Schedule(max(samples // BATCH, 1), LEARNING_RATE)
+    schedule = Schedule(max(samples // BATCH, 1), LEARNING_RATE, mixed_precision=False)
     net.to(memory_format=torch.channels_last)
     history = fit(net, batches, losses, schedule, work_dir, validate, progress)
-    sigmas = [history[-1]["position_m"]] * 3 + [1.5 * history[-1]["yaw_rad"]]
-    return Trained(AsLocator(net, route), net, camera, sigmas, history)
+    return Trained(locator, net, camera, [history[-1][name] for name in SIGMA_NAMES], history)
+
+
+def _pixels(views: list[View]) -> Tensor:
+    return torch.from_numpy(np.stack([image for image, _, _ in views])).float()
+
+
+def _errors(locator: AsLocator, route: Route, views: list[View]) -> Array:
+    """Ahead, left, up and yaw (n, 4), each in the level frame of its view's keyframe."""
+    device = next(locator.parameters()).device
+    parts = [locator(pixels.to(device)) for pixels in _pixels(views).split(BATCH)]
+    answers = (torch.cat([part[name] for part in parts]) for name in ("scores", "offset", "yaws"))
+    errors = []
+    for (_, pose, index), scores, offset, yaws in zip(views, *answers, strict=True):
+        best = int(scores.argmax())
+        believed = route.pose_of(Fix(0.0, best, offset.numpy(), float(yaws[best])))
+        step = (believed.position - pose.position) @ rotation(yaw=route.keyframes["yaw"][index])
+        errors.append([*step, wrap_angle(believed.yaw - pose.yaw)])
+    return np.array(errors)

@@ -12,7 +12,8 @@ from drone_stack.core.errors import DroneStackError
 from drone_stack.learning.trainer import History
 from drone_stack.perception.locator.store import WEIGHTS
 
-BATCH = 64
+HOLD_OUT_EVERY = 8  # keyframes; their views validate
+SIGMA_NAMES = ("ahead_m", "left_m", "up_m", "yaw_rad")
 
 
 @dataclass(frozen=True)

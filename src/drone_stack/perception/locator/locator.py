@@ -58,9 +58,11 @@ class Locator:
         self.proven = False  # whether landmarks proved the newest fix
 
     @classmethod
-    def open(cls, folder: Path, settings: LocatorSettings | None = None) -> "Locator":
+    def open(
+        cls, folder: Path, settings: LocatorSettings | None = None, threads: int = 1
+    ) -> "Locator":
         route = open_route(folder)
-        return cls(route, PlaceNetwork(folder / NETWORK, route), settings)
+        return cls(route, PlaceNetwork(folder / NETWORK, route, threads), settings)
 
     def locate(self, stamp: float, sight: Sight, odometry: Pose | None = None) -> Fix:
         """`odometry` is the vehicle's own pose when the frame was taken, if it has one."""

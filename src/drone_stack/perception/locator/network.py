@@ -43,8 +43,8 @@ class Answer:
 
 
 class PlaceNetwork:
-    def __init__(self, path: Path, route: Route) -> None:
-        self._model = Model(path, "locator")
+    def __init__(self, path: Path, route: Route, threads: int = 1) -> None:
+        self._model = Model(path, "locator", threads)
         card = self._model.card
         if card.parameters.get("keyframes") != len(route.keyframes):
             raise DroneStackError(f"{path} was trained for another route")
