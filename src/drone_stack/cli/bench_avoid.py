@@ -30,7 +30,7 @@ def command(
     from drone_stack.core.errors import DroneStackError
     from drone_stack.evaluation.steering.avoid import bench_avoid
     from drone_stack.evaluation.steering.judges import load_contender
-    from drone_stack.navigation.steering.controller import SteeringSettings
+    from drone_stack.navigation.steering.settings import SteeringSettings
     from drone_stack.perception.steering.model import shipped_model
     from drone_stack.simulation.scenario import Scenario
 

@@ -8,7 +8,7 @@ from drone_stack.navigation.avoidance.settings import AvoidanceSettings
 from drone_stack.navigation.guidance.settings import GuidanceSettings
 from drone_stack.navigation.landing.settings import LandingSettings
 from drone_stack.navigation.mission.gate import MissionSettings
-from drone_stack.navigation.steering.controller import SteeringSettings
+from drone_stack.navigation.steering.settings import SteeringSettings
 from drone_stack.perception.denoiser import DenoiserSettings
 from drone_stack.perception.locator.settings import LocatorSettings
 from drone_stack.recordings.recorder_settings import RecorderSettings

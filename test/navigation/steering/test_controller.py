@@ -6,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drone_stack.core.data import Clearance
-from drone_stack.navigation.steering.controller import Controller, SteeringSettings, stoppable_speed
-from drone_stack.navigation.steering.memory import Place, Surroundings, free_runs
+from drone_stack.navigation.steering.controller import Controller
+from drone_stack.navigation.steering.floor_plan import Place
+from drone_stack.navigation.steering.navigator import Sight, free_runs, stoppable_speed
+from drone_stack.navigation.steering.settings import SteeringSettings
 from drone_stack.perception.steering.judgement import Judgement
 
 SETTINGS = SteeringSettings()
@@ -18,17 +20,35 @@ def judged(yaw_rate=0.0, collision=0.0):
     return Judgement("forward", yaw_rate, collision, 0.5)
 
 
-def sectors(distances, stamp=0.0):
-    return Clearance(stamp, -0.74, 0.74, np.broadcast_to(distances, 16).astype(float))
+def sectors(distances, drift=(0.0, 0.0)):
+    clearance = Clearance(0.0, -0.74, 0.74, np.broadcast_to(distances, 16).astype(float))
+    return Sight(clearance, np.empty((0, 3)), np.array(drift))
 
 
-def first_command(judgement, clearance=None):
-    return Controller(SETTINGS, 0.0).command(0.0, judgement, clearance, ORIGIN, ORIGIN)
+def settled_command(judgement, sight=None):
+    controller = Controller(SETTINGS, 0.0)
+    return [controller.command(n / 10, judgement, sight, ORIGIN, ORIGIN) for n in range(7)][-1]
 
 
-def test_speed_falls_with_risk():
-    speeds = [first_command(judged(collision=risk)).velocity[0] for risk in (0, 0.3, 0.6, 1)]
-    assert speeds == pytest.approx([1.5, 1.05, 0.6, 0])
+@pytest.mark.parametrize(("sight", "least"), [(None, 0), (sectors(9.0), SETTINGS.creep_speed)])
+def test_speed_falls_with_risk(sight, least):
+    commands = [settled_command(judged(collision=risk), sight) for risk in (0, 0.3, 0.6, 1)]
+    speeds = [command.velocity[0] for command in commands]
+    assert speeds == pytest.approx([1.5, 1.05, 0.6, least], rel=0.05)
+
+
+@pytest.mark.parametrize("yaw_rate", [0.8, -0.8])
+def test_in_the_open_it_goes_where_the_model_steers(yaw_rate):
+    assert settled_command(judged(yaw_rate), sectors(9.0)).yaw_rate / yaw_rate > 0.5
+
+
+def test_it_flies_against_the_drift():
+    facing_left = Place(np.zeros(2), math.pi / 2)
+    plain, drifting = (
+        Controller(SETTINGS, 0.0).command(0.0, judged(), sectors(9.0, (x, 0)), *[facing_left] * 2)
+        for x in (0, 0.05)
+    )
+    assert drifting.velocity - plain.velocity == pytest.approx([0, -0.05, 0])
 
 
 def test_a_turn_made_since_the_frame_is_not_made_again():
@@ -39,7 +59,7 @@ def test_a_turn_made_since_the_frame_is_not_made_again():
 
 def test_clearance_overrules_steering_that_leads_into_a_wall():
     right_side_shut = sectors([0.9] * 9 + [6.0] * 7)
-    assert first_command(judged(yaw_rate=-0.1), right_side_shut).yaw_rate > 0.2
+    assert settled_command(judged(yaw_rate=-0.1), right_side_shut).yaw_rate > 0.2
 
 
 @given(st.floats(0, 20), st.floats(0, 2), st.floats(0.5, 5))
@@ -50,7 +70,7 @@ def test_the_stoppable_speed_uses_up_the_run(run, reaction, braking):
 
 @given(st.floats(-9, 9), st.floats(0, 1), st.lists(st.floats(0.05, 10), min_size=16, max_size=16))
 def test_commands_keep_to_their_limits(yaw_rate, risk, distances):
-    command = first_command(judged(yaw_rate, risk), sectors(distances))
+    command = settled_command(judged(yaw_rate, risk), sectors(distances))
     assert np.linalg.norm(command.velocity) <= SETTINGS.speed + 1e-9
     assert abs(command.yaw_rate) <= SETTINGS.max_yaw_rate
     assert command.velocity[0] <= stoppable_speed(max(distances), 0.5, 2.0)
@@ -59,19 +79,10 @@ def test_commands_keep_to_their_limits(yaw_rate, risk, distances):
 @given(st.floats(0.5, 3), st.floats(-math.pi, math.pi), st.floats(-1.5, 1.5))
 def test_free_runs_agree_with_stepping_a_disc_along(distance, angle, bearing):
     point = distance * np.array([math.cos(angle), math.sin(angle)])
-    steps = np.arange(0, 4.001, 0.002)
+    steps = np.arange(0, 3.001, 0.002)
     gaps = np.hypot(steps * math.cos(bearing) - point[0], steps * math.sin(bearing) - point[1])
-    expected = steps[gaps < 0.3].min(initial=4.0)
+    expected = steps[gaps < 0.3].min(initial=3.0)
     assert free_runs(point[None], np.array([bearing]), 0.3)[0] == pytest.approx(expected, abs=0.01)
-
-
-def test_what_has_left_the_view_is_remembered_for_a_while():
-    memory, turned_left = Surroundings(), Place(np.zeros(2), math.pi / 2)
-    memory.add(sectors(1.0), ORIGIN)
-    memory.add(sectors(9.0, stamp=1.0), turned_left)
-    assert (memory.around(turned_left)[:, 1] < 0).tolist() == [True] * 16
-    memory.add(sectors(9.0, stamp=5.0), turned_left)
-    assert len(memory.around(turned_left)) == 0
 
 
 def turn_on_the_spot(way_out):

@@ -7,7 +7,7 @@ from drone_stack.core import topics
 from drone_stack.core.camera import Camera
 from drone_stack.core.data import Calibration, Frame, Odometry, Range, Status
 from drone_stack.core.stage import Message
-from drone_stack.navigation.steering.controller import SteeringSettings
+from drone_stack.navigation.steering.settings import SteeringSettings
 from drone_stack.navigation.steering.stage import SteeringStage
 from drone_stack.perception.steering.judgement import Judgement
 from drone_stack.pipeline.runner import Runner

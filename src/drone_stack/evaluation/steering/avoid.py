@@ -1,6 +1,7 @@
 """Closed-loop flights through the corridors, with every model behind the same stage."""
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,7 +18,7 @@ from drone_stack.core.progress import Progress, silent
 from drone_stack.core.stage import TICK_S, Message
 from drone_stack.evaluation.steering.judges import load_contender
 from drone_stack.evaluation.steering.metrics import Row
-from drone_stack.navigation.steering.controller import SteeringSettings
+from drone_stack.navigation.steering.settings import SteeringSettings
 from drone_stack.navigation.steering.stage import EXPLORING, SteeringStage
 from drone_stack.perception.denoiser import denoise
 from drone_stack.perception.steering.judgement import Judge
@@ -38,10 +39,14 @@ class Flight(NamedTuple):
     track: Array  # (n, 3), true
 
 
-def fly_course(scenario: Scenario, judge: Judge, settings: SteeringSettings) -> Flight:
-    """From a hover over the pad until the goal, the first contact, or giving up."""
+def fly_course(
+    scenario: Scenario, judge: Judge, settings: SteeringSettings, patience: float = PATIENCE
+) -> Flight:
+    """From a hover over the start until the goal, the first contact, or giving up."""
     layout, simulator = corridor_layout(scenario.seed), Simulator(scenario)
-    simulator.place(np.array([0, 0, simulator.world.airframe.takeoff_height_m]), 0.0, flying=True)
+    x, y, turn_deg = scenario.upsets.start
+    start = np.array([x, y, simulator.world.airframe.takeoff_height_m])
+    simulator.place(start, math.radians(turn_deg), flying=True)
     runner = Runner([SteeringStage(settings, judge)])
     runner.deliver(Message(topics.MISSION_STATE, Status(0.0, EXPLORING)))
     track: list[Array] = []
@@ -61,7 +66,7 @@ def fly_course(scenario: Scenario, judge: Judge, settings: SteeringSettings) -> 
             outcome = "contact"
         elif layout.finished(track[-1][:2]):
             outcome = "finished"
-        elif now > PATIENCE * layout.length_m / settings.speed:
+        elif now > patience * layout.length_m / settings.speed:
             outcome = "timeout"
         if outcome:
             break

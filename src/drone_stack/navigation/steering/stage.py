@@ -1,7 +1,6 @@
 """The `steering` stage: judges each frame, and flies on it while the mission is exploring."""
 
 import math
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -9,25 +8,26 @@ from pathlib import Path
 import numpy as np
 
 from drone_stack.core import topics
-from drone_stack.core.data import Clearance, Command, Fraction, Frame, Odometry, Status
-from drone_stack.core.geometry import Array, heading, tilt_of
+from drone_stack.core.camera import LEVEL_FROM_OPTICAL
+from drone_stack.core.data import Clearance, Command, Fraction, Frame, Status
+from drone_stack.core.geometry import Array, rotation
+from drone_stack.core.odometry_log import OdometryLog
 from drone_stack.core.stage import Inbox, Message, Stage
-from drone_stack.navigation.steering.controller import Controller, SteeringSettings
-from drone_stack.navigation.steering.memory import Place
+from drone_stack.navigation.steering.controller import Controller
+from drone_stack.navigation.steering.floor_plan import Place
+from drone_stack.navigation.steering.navigator import Sight
+from drone_stack.navigation.steering.settings import SteeringSettings
+from drone_stack.perception.blank import shows_nothing
 from drone_stack.perception.steering.clearance import clearance_from_room
-from drone_stack.perception.steering.judgement import Evidence, Judge, Judgement, shows_nothing
+from drone_stack.perception.steering.judgement import Evidence, Judge, Judgement
 from drone_stack.perception.steering.model import SteeringModel
+from drone_stack.perception.steering.parallax import Parallax, View
 from drone_stack.perception.steering.saliency import heat_map
 
 EXPLORING = "exploring"
 WATCHED_STATES = (EXPLORING, "following", "returning")  # in the others, frames are not judged
-HISTORY = 200  # samples of odometry and attitude, to look up a frame's moment
 SALIENCY_WIDTH = 128
 MAX_CLIMB_M_S = 0.3
-
-
-def _place(odometry: Odometry) -> Place:
-    return Place(odometry.position[:2], heading(odometry.attitude))
 
 
 class SteeringStage(Stage):
@@ -54,18 +54,12 @@ class SteeringStage(Stage):
         self._settings = settings
         self._judge = judge or SteeringModel(Path(settings.model) if settings.model else None)
         self._evidence = Evidence()
-        self._odometry: deque[Odometry] = deque(maxlen=HISTORY)
-        self._attitudes: deque[tuple[float, Array]] = deque(maxlen=HISTORY)
+        self._log, self._parallax = OdometryLog(), Parallax()
         self._controller: Controller | None = None
         self._height_m: float | None = None
 
     def step(self, now: float, inbox: Inbox) -> Iterator[Message]:
-        for odometry in inbox.new(topics.ODOMETRY):
-            if np.isfinite(odometry.position).all() and np.isfinite(odometry.attitude).all():
-                self._odometry.append(odometry)
-        for imu in inbox.new(topics.IMU):
-            if imu.attitude is not None and np.isfinite(imu.attitude).all():
-                self._attitudes.append((imu.stamp, imu.attitude))
+        self._log.add(inbox.new(topics.ODOMETRY), inbox.new(topics.IMU))
         mission = inbox.latest(topics.MISSION_STATE)
         exploring = mission is not None and mission.state == EXPLORING
         if not exploring:
@@ -85,7 +79,7 @@ class SteeringStage(Stage):
             clearance = clearance_from_room(frame.stamp, judgement.room, calibration.camera, tilt)
             yield Message(topics.CLEARANCE, clearance)
         if exploring:
-            command, status = self._explore(now, inbox, frame.stamp, judgement, clearance)
+            command, status = self._explore(now, inbox, frame, judgement, clearance)
             yield Message(topics.STEERING_COMMAND, command)
             yield Message(topics.STEERING_STATUS, status)
         if judgement and "collision" in judgement.saliency:
@@ -101,15 +95,14 @@ class SteeringStage(Stage):
         return self._evidence.add(frame.stamp, judgement) if judgement.finite else None
 
     def _tilt_at(self, stamp: float) -> Array:
-        if not self._attitudes:
-            return np.eye(3)
-        return tilt_of(min(self._attitudes, key=lambda entry: abs(entry[0] - stamp))[1])
+        tilt = self._log.tilt_at(stamp)
+        return np.eye(3) if tilt is None else tilt
 
     def _explore(
         self,
         now: float,
         inbox: Inbox,
-        stamp: float,
+        frame: Frame,
         judgement: Judgement | None,
         clearance: Clearance | None,
     ) -> tuple[Command, Status]:
@@ -118,18 +111,25 @@ class SteeringStage(Stage):
             return Command(now), Status(now, "failed", reason)
         climb = np.array([0, 0, self._climb(now, inbox)])
         oldest = now - self._settings.max_age
+        then, latest = self._log.pose_at(frame.stamp), self._log.pose_at(now)
+        odometry, calibration = inbox.latest(topics.ODOMETRY), inbox.latest(topics.FRONT_INFO)
         if judgement is None:
             doubt = "the camera shows nothing"
-        elif stamp < oldest:
+        elif frame.stamp < oldest:
             doubt = "frames arrive too late"
-        elif not self._odometry or self._odometry[-1].stamp < oldest:
+        elif not (then and latest and odometry) or odometry.stamp < oldest:
             doubt = "no fresh odometry"
         elif judgement.room is not None and clearance is None:
             doubt = "no camera calibration"
         else:
-            then = min(self._odometry, key=lambda odometry: abs(odometry.stamp - stamp))
-            places = _place(then), _place(self._odometry[-1])
-            command = controller.command(now, judgement, clearance, *places)
+            sight = None
+            if clearance and calibration:
+                attitude = rotation(yaw=then.yaw) @ self._tilt_at(frame.stamp)
+                view = View(frame.stamp, then.position, attitude @ LEVEL_FROM_OPTICAL)
+                points = self._parallax.add(frame.image, calibration.camera, view)
+                sight = Sight(clearance, points, self._parallax.drift.velocity[:2])
+            places = (Place(pose.position[:2], pose.yaw) for pose in (then, latest))
+            command = controller.command(now, judgement, sight, *places)
             return replace(command, velocity=command.velocity + climb), Status(
                 now, "working", controller.activity
             )

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-import cv2
 import numpy as np
 
 from drone_stack.core.geometry import Array
@@ -13,17 +12,11 @@ CLASSES = ("left", "forward", "right")
 HEADS = (*CLASSES, "collision")  # the order of a network's saliency maps
 TURN_RAD_S = 0.2  # a slower yaw rate counts as forward
 YAW_GAIN = 1.5  # 1/s, from a bearing to a yaw rate: 2 v / L of pure pursuit, 2 m ahead at 1.5 m/s
-BLANK_SPREAD = 0.5  # grey levels
 BLOCKED_WITHIN_M = 2.0  # what "collision" means, as in the PULP-DroNet v3 data set
 
 
 def steering_class(yaw_rate: float, turn_rad_s: float = TURN_RAD_S) -> str:
     return "left" if yaw_rate > turn_rad_s else "right" if yaw_rate < -turn_rad_s else "forward"
-
-
-def shows_nothing(image: Array) -> bool:
-    """Whether a frame is blank, as from a covered or blinded lens or a bare wall close up."""
-    return bool(cv2.meanStdDev(np.ascontiguousarray(image[::4, ::4]))[1].max() < BLANK_SPREAD)
 
 
 def sigmoid(logit: float) -> float:

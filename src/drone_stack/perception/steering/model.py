@@ -9,13 +9,13 @@ import numpy as np
 from drone_stack.core.files import shipped
 from drone_stack.core.geometry import Array
 from drone_stack.core.settings import Section, setting, validated
-from drone_stack.perception.model_file import Card, Model
+from drone_stack.perception.blank import shows_nothing
+from drone_stack.perception.model_file import Card, Model, for_this_processor
 from drone_stack.perception.steering.judgement import (
     CLASSES,
     HEADS,
     TURN_RAD_S,
     Judgement,
-    shows_nothing,
     sigmoid,
     steering_class,
 )
@@ -33,7 +33,7 @@ class Parameters(Section):
 
 
 def shipped_model() -> Path:
-    return shipped("models", "steering.tflite")
+    return for_this_processor(shipped("models", "steering.tflite"))
 
 
 def read_outputs(outputs: Mapping[str, Array], parameters: Parameters) -> Judgement:
