@@ -1,18 +1,17 @@
 """The emulated Tello in the test's own process and time, for flights too long to wait for."""
 
 import time
+from types import SimpleNamespace
 
 from drone_stack.simulation.scenario import Scenario
 from drone_stack.simulation.simulator import SENSOR_PERIOD_S, Simulator
-from emulators.tello.camera import Stream
+from emulators.tello.camera import Stream, ground
 from emulators.tello.firmware import Firmware
 from emulators.tello.options import parse
 
 
 class Bench:
-    """Stands in for the driver's radio. Time passes only in `wait`."""
-
-    name = "the Tello on the bench"
+    """Time passes only in `wait`."""
 
     def __init__(self, *words):
         options = parse(list(map(str, words)))
@@ -20,7 +19,8 @@ class Bench:
         self.firmware = Firmware(self.simulator.drone, options, self._reply)
         self._stream = Stream(self.simulator, self.firmware, options)
         self._cameras = () if options.card else ("front",)
-        self._listeners, self._steps = None, 0
+        self._radio = self._listeners = None
+        self._steps, self._truths = 0, []
         self.filming = self.connected = True
 
     def clock(self):
@@ -29,18 +29,29 @@ class Bench:
     def commands(self, since=0.0):
         return [text for at, text in self.firmware.heard if at >= since - 1e-3]
 
-    def listen(self, listeners):
-        self._listeners = listeners
+    def radio(self):
+        """Stands in for a driver's radio. The driver that had the last one is as good as killed."""
 
-    def send(self, command):
-        if self.connected:
-            self.firmware.hear(command)
+        def send(command):
+            if self.connected and self._radio is radio:
+                self.firmware.hear(command)
+
+        radio = SimpleNamespace(name="the Tello on the bench", send=send, wait=self.wait)
+        radio.listen = lambda listeners: setattr(self, "_listeners", listeners)
+        radio.close = lambda: radio.listen(None)
+        self._radio = radio
+        return radio
+
+    def ground_at(self, stamp):
+        """What lay beneath then, with the nose at the top."""
+        return ground(self.simulator, min(self._truths, key=lambda truth: abs(truth.stamp - stamp)))
 
     def wait(self):
         self._steps += 1
         now = self.clock()
         messages = self.simulator.advance(now, self._cameras * self.filming)
         self.firmware.step(now)
+        self._truths.append(self.simulator.drone.truth(now))
         if self.filming:
             self._stream.expose(now, messages)
         if self._listeners and self.connected:
@@ -53,7 +64,7 @@ class Bench:
             self._listeners.beat(now)
 
     def close(self):
-        self._listeners = None
+        self.simulator.close()
 
     def _reply(self, text):
         if self._listeners and self.connected:

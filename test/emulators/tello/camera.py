@@ -42,6 +42,12 @@ def card_number(image):
     return int((stripes > 128) @ (1 << np.arange(BITS)))
 
 
+def ground(simulator, truth):
+    optical = truth.attitude @ MOUNTS["down"]
+    image, _ = simulator.renderer.colour_and_depth(DOWN, truth.position, optical)
+    return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+
+
 class Encoder:
     def __init__(self, camera, rng):
         self.camera, (width, height) = camera, SIZES[camera]
@@ -84,10 +90,8 @@ class Stream:
 
     def expose(self, now, messages):
         if self._firmware.camera == "down":
-            truth = self._simulator.drone.truth(now)
-            optical = truth.attitude @ MOUNTS["down"]
-            image, _ = self._simulator.renderer.colour_and_depth(DOWN, truth.position, optical)
-            grey = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+            grey = ground(self._simulator, self._simulator.drone.truth(now))
+            grey = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
             self._pictures.append((now, "down", np.rot90(grey).copy()))  # it is mounted sideways
         elif frame := dict(messages).get(topics.FRONT_IMAGE):
             self._pictures.append((frame.stamp, "front", frame.image))

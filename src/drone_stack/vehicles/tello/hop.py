@@ -17,6 +17,7 @@ LEG_S, REST_S = 1.8, 1.0
 YARDSTICK_CM = 100
 TAKEOFF_S, MOVE_S = 12.0, 8.0  # a real one took 8.7 s to take off, and 2.3 s for 50 cm
 GLIMPSE_WIDTH = 160
+HEIGHT_M, THROW_PER_M, MOST_TRIM = 1.0, 50, 25  # left to itself, a Tello creeps up or down
 
 LEFT_TURN, RIGHT_TURN = (0, 0, 0, -THROW), (0, 0, 0, THROW)
 FORWARD, BACK = (0, THROW, 0, 0), (0, -THROW, 0, 0)
@@ -44,7 +45,7 @@ class Hop:
     ) -> None:
         self._session, self._flight, self._clock = session, session.flight, session.clock
         self._unfitness, self._say = unfitness, say
-        self._log = Log()
+        self._log, self._holds_height = Log(), True
 
     def fly(self) -> Log:
         """Lands whatever happens. Only legs on two headings tell the two frames apart."""
@@ -56,7 +57,10 @@ class Hop:
             self._say("turning, to time the video")
             self._fly_legs(RIGHT_TURN, LEFT_TURN, RIGHT_TURN, looking=True)
             self._say("trying each stick")
-            self._fly_legs(FORWARD, BACK, RIGHT, LEFT, UP, DOWN)
+            self._fly_legs(FORWARD, BACK, RIGHT, LEFT)
+            self._holds_height = False
+            self._spend(REST_S, CENTRED)
+            self._fly_legs(UP, DOWN)
             self._spend(REST_S, CENTRED)
         finally:
             self._session.land()
@@ -88,6 +92,12 @@ class Hop:
             self._log.legs.append(Leg(sticks, start, self._clock()))
             self._spend(REST_S, CENTRED, looking=looking)
 
+    def _trimmed(self, sticks: Sticks) -> Sticks:
+        if not (self._holds_height and self._flight.state):
+            return sticks
+        trim = THROW_PER_M * (HEIGHT_M - self._flight.state.range_m)
+        return sticks[0], sticks[1], round(min(max(trim, -MOST_TRIM), MOST_TRIM)), sticks[3]
+
     def _spend(
         self,
         seconds: float,
@@ -104,7 +114,7 @@ class Hop:
             if sticks is not None:
                 if self._flight.status != "flying":
                     raise DroneStackError("the Tello is not flying: calibrate it again")
-                self._flight.move(self._clock(), sticks)
+                self._flight.move(self._clock(), self._trimmed(sticks))
             session.radio.wait()
             self._log.states += session.read()
             if unfit := self._unfitness():

@@ -52,7 +52,7 @@ class Session:
         self._ask("downvision 0", lambda: self.replies and not self.replies[-1].isdigit())
         self.cameras.has_down = "ok" in map(str.lower, self.replies)
         decoder = self.cameras.video.decoder
-        if not self._ask("streamon", lambda: decoder.frames, deadline - self.clock()):
+        if not self._ask("streamon", lambda: decoder.frames, deadline):
             raise DroneStackError(_unheard(name, "video", settings.video_port))
 
     def silent(self, now: float) -> bool:
@@ -106,9 +106,9 @@ class Session:
         finally:
             self.radio.close()
 
-    def _ask(self, command: str, done: Callable[[], object], seconds: float = ANSWER_S) -> bool:
+    def _ask(self, command: str, done: Callable[[], object], deadline: float | None = None) -> bool:
         self.replies.clear()
-        deadline = self.clock() + seconds
+        deadline = deadline or self.clock() + ANSWER_S
         while not done() and self.clock() < deadline:
             self.wait(REPEAT_S)
             self.radio.send(command)

@@ -4,11 +4,10 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import pydantic
-import typer
 import yaml
 
 from drone_stack.core.errors import DroneStackError
-from drone_stack.core.files import written_whole
+from drone_stack.core.files import user_file, written_whole
 from drone_stack.core.settings import Section, read_yaml, validated
 from drone_stack.vehicles.tello.settings import TelloSettings
 
@@ -48,8 +47,7 @@ TYPICAL = Traits(
 
 
 def traits_file(settings: TelloSettings) -> Path:
-    usual = Path(typer.get_app_dir("drone_stack"), "tello_calibration.yaml")
-    return (settings.calibration or usual).expanduser()
+    return (settings.calibration or user_file("tello_calibration.yaml")).expanduser()
 
 
 def load_traits(file: Path) -> Traits | None:

@@ -33,6 +33,8 @@ class Decoder:
         self.camera = camera
         self._codec = av.CodecContext.create("h264", "r")
         self._codec.thread_count = 1  # each further thread holds a frame back
+        # Patch holes from the frame before. Otherwise a damaged keyframe smears for a second.
+        self._codec.options = {"ec": "guess_mvs+deblock+favor_inter"}
         self._begun = False
         self.frames = self.damaged = 0
 
