@@ -22,6 +22,7 @@ from drone_stack.core.errors import DroneStackError
 from drone_stack.core.stage import Inbox, Message, Stage, step_if_due
 from drone_stack.core.topics import Topic
 from drone_stack.messages.codec import decode, encode, message_type
+from drone_stack.messages.outgoing import typestore
 
 FRAME_DEPTH = 10
 DEPTH = 100
@@ -62,6 +63,7 @@ class StageNode:
     """Collects a stage's inputs in `receive`; runs it and sends its outputs in `step`."""
 
     def __init__(self, node: Node, stage: Stage, owns_clock: bool = False) -> None:
+        typestore()  # now, since it would make the first step look frozen on a slow computer
         self.inbox = Inbox()
         self._node, self._stage = node, stage
         self._arrived: list[tuple[Topic[Any], Any]] = []  # each with its CDR bytes

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import cv2
+
 from drone_stack.core import topics
 from drone_stack.core.data import Request
 from drone_stack.core.errors import DroneStackError
@@ -51,6 +53,7 @@ def stage_names(plan: FlightPlan) -> list[str]:
 
 def build_stage(name: str, plan: FlightPlan) -> Stage:
     """Each stage's imports are made here, so that a node loads only its own."""
+    cv2.setNumThreads(1)  # on frames this small a pool costs more than it saves, and pools fight
     return BUILDERS[name](plan)
 
 
