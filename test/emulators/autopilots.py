@@ -71,6 +71,9 @@ class Autopilot:
                 self._due[number] = now + period
                 self._report(mavlink.mavlink_map[number].msgname, sensed)
 
+    def arm(self):
+        self.armed, self._landed_at = self.aided, self._now + 4 * DISARM_AFTER_S
+
     def flip_switch(self, mode):
         """On the pilot's radio. The mode's own conditions hold for it too."""
         if self._may_enter(mode):
@@ -119,7 +122,7 @@ class Autopilot:
                 return REJECTED
             self.switch(mode)
         elif number == 400 and values[0] == 1:
-            self.armed, self._landed_at = self.aided, self._now + 4 * DISARM_AFTER_S
+            self.arm()
             return ACCEPTED if self.armed else FAILED
         elif number == 400:
             if self._drone.airborne and values[1] != 21196:
@@ -236,7 +239,7 @@ class ArduPilot(Autopilot):
     PERIODS = ((0, 1.0),)  # the rest must be asked for
     PARAMETERS = (
         *(("FS_GCS_ENABLE", 5), ("SYSID_MYGCS", SYSTEM), ("FS_GCS_TIMEOUT", 5.0)),
-        *(("GUID_TIMEOUT", 1.0), ("BATT_FS_LOW_ACT", 1)),
+        *(("GUID_TIMEOUT", 1.0), ("BATT_FS_LOW_ACT", 1), ("FS_OPTIONS", 16)),
     )
     _greeted_at, _climb_to = math.inf, None
 

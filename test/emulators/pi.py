@@ -54,7 +54,8 @@ class Field:
             orders, peer = self.socket.recvfrom(4096)
             for key, value in json.loads(orders).items():
                 if key == "climb_to":
-                    autopilot.armed, self._goal = True, self._spot + np.array([0, 0, value])
+                    autopilot.arm()
+                    self._goal = self._spot + np.array([0, 0, value])
                 elif key == "switch":
                     autopilot.flip_switch(value)
                 else:

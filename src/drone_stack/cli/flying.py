@@ -26,6 +26,7 @@ View = Annotated[bool, typer.Option("--view", help="Show the camera and a map.")
 Gamepad = Annotated[Path | None, typer.Option(help="A joystick, such as /dev/input/js0.")]
 
 WITHOUT_TERMINAL = "For keys, run `ros2 run drone_stack teleop` in a terminal."
+ZONE_PERIOD_S = 1.0  # of a rig, which only shows zones
 SETTLING_S = 1.5  # reasons for waiting that pass sooner are sensors starting up one by one
 
 
@@ -76,7 +77,7 @@ class _Narrator:
         self._progress, self._window, self._live = progress, window, plan.live
         self._told = topics.VEHICLE_STATUS if plan.task == "record" else topics.MISSION_STATE
         self._started, self._line, self._since, self._said = math.inf, "", 0.0, ""
-        self._faults = DeviceFaults()
+        self._faults, self._zone_said_at = DeviceFaults(), -math.inf
 
     def __call__(self, now: float, message: Message) -> None:
         topic, datum = message
@@ -86,6 +87,9 @@ class _Narrator:
             self._progress("route", datum.value)
         elif topic is self._told:
             self._tell(now, datum.state, datum.detail)
+        elif topic is topics.LANDING_STATUS and now - self._zone_said_at >= ZONE_PERIOD_S:
+            self._zone_said_at = now
+            _say(datum.detail)
         elif topic is topics.DIAGNOSTICS and self._faults.is_new(datum):
             _say(f"{datum.source}: {datum.message}")
 

@@ -8,11 +8,6 @@ from drone_stack.vehicles.pi.settings import PiSettings
 
 
 @pytest.fixture(autouse=True)
-def own_settings_folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
-
-
-@pytest.fixture(autouse=True)
 def chip(monkeypatch):
     """No test reaches a real bus."""
     module = importlib.import_module("emulators.pi_modules.smbus2")

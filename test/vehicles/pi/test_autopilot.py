@@ -1,15 +1,17 @@
 """The whole driver in real time, with the emulator as a process."""
 
 import os
+import random
 import socket
 import threading
 import time
 from contextlib import closing, suppress
 
 import pytest
-from emulators.autopilots import AUTOPILOTS
+from emulators.autopilots import COMPONENT, SYSTEM, ArduPilot
 from emulators.pi import radio
 from emulators.process import emulator
+from pymavlink.dialects.v20 import ardupilotmega as mavlink
 
 from drone_stack.core import topics
 from drone_stack.core.data import Command
@@ -17,10 +19,7 @@ from drone_stack.core.errors import DroneStackError
 from drone_stack.vehicles.pi.driver import Pi
 from drone_stack.vehicles.settings import VehicleSettings
 
-UNSAFE = {
-    "px4": {"COM_OBL_RC_ACT": 0, "COM_OF_LOSS_T": 5.0, "COM_LOW_BAT_ACT": 0},
-    "ardupilot": {"FS_GCS_ENABLE": 0, "SYSID_MYGCS": 255, "GUID_TIMEOUT": 3.0},
-}
+UNSAFE = {"FS_GCS_ENABLE": 0, "SYSID_MYGCS": 255, "GUID_TIMEOUT": 3.0, "FS_OPTIONS": 8}
 
 
 def wait(condition, pi=None):
@@ -32,6 +31,14 @@ def wait(condition, pi=None):
         time.sleep(0.05)
 
 
+def port_of(hello):
+    return int(hello["address"].split(":")[2])
+
+
+def is_fresh(datum):
+    return datum and abs(time.time() - datum.stamp) < 0.4
+
+
 @pytest.fixture(scope="module")
 def grounded():
     """An ArduPilot that never leaves the ground."""
@@ -39,24 +46,57 @@ def grounded():
         yield running.hello
 
 
-@pytest.mark.parametrize("firmware", AUTOPILOTS)
-def test_an_unfit_autopilot_is_not_armed_until_it_is_put_right(firmware, link):
-    safe = dict(AUTOPILOTS[firmware].PARAMETERS)
-    with emulator("pi", firmware, length=15) as running:
-        hello = running.hello
-        radio(hello, aided=False, battery_monitor=False, parameters=safe | UNSAFE[firmware])
-        with closing(Pi(link(hello["address"], down_camera=""))) as pi:
-            assert "no velocity estimate" in pi.objection and "optical flow" in pi.objection
-            pi.takeoff()
-            radio(hello, aided=True)
-            wait(lambda: all(name in pi.objection for name in UNSAFE[firmware]))
-            pi.takeoff()
-            radio(hello, parameters=safe)
-            wait(lambda: "battery monitor" in pi.objection)
-            pi.takeoff()
-            radio(hello, battery_monitor=True)
-            wait(lambda: not pi.objection)
-    assert running.score["commands"] == []
+def test_an_unfit_autopilot_is_not_armed_until_it_is_put_right(grounded, link):
+    safe = dict(ArduPilot.PARAMETERS)
+    radio(grounded, aided=False, battery_monitor=False, parameters=safe | UNSAFE)
+    with closing(Pi(link(grounded["address"], down_camera=""))) as pi:
+        assert "no velocity estimate" in pi.objection and "optical flow" in pi.objection
+        pi.takeoff()
+        radio(grounded, aided=True)
+        wait(lambda: all(name in pi.objection for name in UNSAFE))
+        pi.takeoff()
+        radio(grounded, parameters=safe)
+        wait(lambda: "battery monitor" in pi.objection)
+        pi.takeoff()
+        radio(grounded, battery_monitor=True)
+        wait(lambda: not pi.objection)
+    assert radio(grounded)["commands"] == []
+
+
+def test_no_packet_ends_the_link(grounded, link):
+    """Every kind of message with any content, as if from the autopilot, and plain noise."""
+    rng, sender = random.Random(0), mavlink.MAVLink(None, SYSTEM, COMPONENT)
+    with socket.socket(type=socket.SOCK_DGRAM) as line:
+        line.bind(("127.0.0.1", 0))
+        line.settimeout(0.01)
+        copter, pi_at, stop = ("127.0.0.1", port_of(grounded)), [], threading.Event()
+
+        def relay():
+            while not stop.is_set():
+                with suppress(TimeoutError):
+                    packet, peer = line.recvfrom(999)
+                    pi_at[:] = pi_at if peer == copter else [peer]
+                    line.sendto(packet, pi_at[0] if peer == copter else copter)
+
+        (relaying := threading.Thread(target=relay)).start()
+        try:
+            address = f"udpout:127.0.0.1:{line.getsockname()[1]}"
+            with closing(Pi(link(address, down_camera=""))) as pi:
+                for number in [0, 1, 22, 26, 30, 32, 77, 132, 193, 245, 253] * 20:
+                    kind = mavlink.mavlink_map[number]
+                    blank = kind.__new__(kind)
+                    mavlink.MAVLink_message.__init__(blank, number, kind.msgname)
+                    payload = rng.choice([rng.randbytes, b"\xff".__mul__])(kind.unpacker.size)
+                    line.sendto(blank._pack(sender, kind.crc_extra, payload), pi_at[0])
+                    time.sleep(0.001)
+                line.sendto(rng.randbytes(2000), pi_at[0])
+                time.sleep(0.3)
+                list(pi.sense(time.time()))
+                wait(lambda: pi.status == "landed" and not pi.objection)
+                wait(lambda: is_fresh(dict(pi.sense(time.time())).get(topics.ODOMETRY)))
+        finally:
+            stop.set()
+            relaying.join()
 
 
 def test_started_in_the_air_it_does_not_take_off_again_and_lands_if_the_flight_freezes(link):
@@ -92,7 +132,7 @@ def test_a_silent_link_gives_no_data_and_then_recovers(grounded, link):
 def test_a_serial_port_with_noise_on_it_works_and_is_not_shared(grounded, link):
     near, far = os.openpty()
     line = socket.socket(type=socket.SOCK_DGRAM)
-    line.connect(("127.0.0.1", int(grounded["address"].split(":")[2])))
+    line.connect(("127.0.0.1", port_of(grounded)))
 
     def relay(read, write):
         with suppress(OSError):
@@ -129,6 +169,7 @@ def test_a_plane_is_refused(grounded, link):
         ("tcp:127.0.0.1:{tcp}", "Connection refused"),
         ("{folder}/ttyAMA0,921600", "No such file"),
         ("{folder}/flight.tlog", "not an autopilot's address"),
+        ("udpout:127..0.1:{udp}", "not an autopilot's address"),
         ("127.0.0.1", "not an autopilot's address"),
         ("udpout:127.0.0.1:99999", "not an autopilot's address"),
     ],

@@ -171,6 +171,29 @@ def test_the_mode_is_never_retaken_from_the_pilot(bench, doing):
     assert control.piloted and autopilot.commands == commands and bench.speed < 0.3
 
 
+def test_the_mode_is_not_asked_for_while_a_take_over_could_go_unheard(bench):
+    bench.fly()
+    bench.autopilot.mute = True
+    bench.autopilot.flip_switch(bench.autopilot.PILOT_MODE)
+    bench.run(0.5)
+    bench.control.land()
+    bench.run(3)
+    assert bench.autopilot.mode == bench.autopilot.PILOT_MODE
+
+
+@only_px4
+def test_px4_s_integer_parameters_are_read_from_their_bytes(bench):
+    bench.autopilot.parameters |= {"COM_OF_LOSS_T": 5.0, "COM_LOW_BAT_ACT": 1}
+    for name in bench.autopilot.parameters:
+        bench.wire.ask_parameter(name)
+    bench.run(0.1)
+    assert [rule.fault(bench.told.parameters) for rule in bench.told.firmware.failsafes] == [
+        "",
+        "set COM_OF_LOSS_T to at most 1, not 5",
+        "set COM_LOW_BAT_ACT to 2 (land) or 3 (return), not 1",
+    ]
+
+
 def test_a_pilot_s_own_landing_is_not_broken_off(bench):
     bench.fly()
     bench.autopilot.flip_switch("LAND")
@@ -183,7 +206,8 @@ def test_a_pilot_s_own_landing_is_not_broken_off(bench):
 
 def test_a_pilot_hands_over_by_the_mode_switch(bench):
     autopilot = bench.autopilot
-    autopilot.armed, autopilot.sticks = True, np.array([0, 0, 1.5])
+    autopilot.arm()
+    autopilot.sticks = np.array([0, 0, 1.5])
     bench.run(3)
     assert bench.control.piloted and bench.control.status == "flying"
     autopilot.flip_switch(autopilot.GUIDED)

@@ -46,6 +46,8 @@ def fly_live(
         crew.vehicle.connect(Build(vehicle, plan.settings, crew.through_pipe(watched), plan.clock))
         plan = fitted(plan, crew.vehicle.outputs)
         plan.save()
+        if plan.task == "watch":
+            watched += (topics.LANDING_STATUS,)
         crew.start(plan, watched)
         with closing(Listener(controls, plan.clock, crew.vehicle.deliver)) as listener:
             flight = _Flight(plan, crew, controls.scripted, start_at_once)

@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from drone_stack.core import topics
-from drone_stack.core.data import Diagnostic
 from drone_stack.core.errors import DroneStackError
+from drone_stack.core.faults import DeviceFaults
 from drone_stack.core.stage import TICK_S
 from drone_stack.recordings.live import TIMEOUT_S
 from drone_stack.recordings.recording import Arrivals, Recording, Wanted
@@ -21,7 +21,7 @@ from drone_stack.vehicles.pi.part import Part, Parts
 class Rig(Recording):
     def __init__(self, link: Link) -> None:
         super().__init__(Path("pi"), topics.DOWN_IMAGE)
-        self._link, self._ailing = link, set[str]()
+        self._link = link
         self.topics.add(topics.DOWN_INFO)
         if link.settings.mpu6050:
             self.topics.add(topics.IMU)
@@ -31,21 +31,14 @@ class Rig(Recording):
         if topics.IMU in wanted.topics:  # first, so that a frame's attitude precedes it
             makers.insert(0, partial(Mpu6050, self._link))
         with closing(Parts(makers)) as parts:
-            seen_at = self._link.clock()
+            seen_at, faults = self._link.clock(), DeviceFaults()
             while (now := self._link.clock()) - seen_at < TIMEOUT_S:
                 for message in parts.sense(now):
-                    if message.topic == topics.DIAGNOSTICS:
-                        self._note_once(message.datum)
+                    if message.topic == topics.DIAGNOSTICS and faults.is_new(message.datum):
+                        self.note(f"{message.datum.source}: {message.datum.message}")
                     elif wanted.takes(message.topic, now):
                         yield now, message
                     if message.topic == self.camera:
                         seen_at = self._link.clock()
                 time.sleep(max(now + TICK_S - self._link.clock(), 0))
         raise DroneStackError("the down camera stopped sending: check its cable")
-
-    def _note_once(self, health: Diagnostic) -> None:
-        if health.ok:
-            self._ailing.discard(health.source)
-        elif health.source not in self._ailing:
-            self._ailing.add(health.source)
-            self.note(f"{health.source}: {health.message}")

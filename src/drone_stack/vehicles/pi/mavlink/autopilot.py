@@ -141,7 +141,7 @@ class Autopilot:
                     self._take_in(message, now)
                 if now - self._chores_at >= CHORES_S:
                     self._chores_at = now
-                    self._do_chores()
+                    self._do_chores(now)
                 if self._found and now - stepped_at >= STEP_S:
                     stepped_at = now
                     self._step(now)
@@ -150,9 +150,9 @@ class Autopilot:
     def _receive(self) -> list[Any]:
         try:
             return self._wire.receive(2 * STEP_S)
-        except OSError as error:
+        except (OSError, ValueError) as error:  # the second for a baud rate that the port lacks
             self._failure = (
-                f"cannot be opened ({error.strerror or error}): check the address, "
+                f"cannot be opened ({error}): check the address, "
                 "that nothing else uses it, and for a serial port that you are in group dialout"
             )
             time.sleep(10 * STEP_S)
@@ -176,9 +176,11 @@ class Autopilot:
         self._control = Control(self._wire, self._telemetry, self._link)
         self._found, self._chores_at = True, -math.inf
 
-    def _do_chores(self) -> None:
+    def _do_chores(self, now: float) -> None:
         """Ask again for whatever comes too seldom: a request can be lost, or a reboot forget it."""
-        self._wire.heartbeat()
+        # If we cannot hear it, we cannot land it, and our silence sets its own failsafe off.
+        if not self._found or self._telemetry.hears("HEARTBEAT", now):
+            self._wire.heartbeat()
         if not self._found:
             return
         told = self._telemetry

@@ -21,6 +21,7 @@ CLIMB_SPEED, SLOWEST_CLIMB = 1.0, 0.25  # m/s
 SPOOL_UP_S = 4.0
 ARRIVED_M = 0.2
 LOST_S = 1.0  # without odometry, in a take-off
+MODE_KNOWN_S = 0.35
 REFUSAL_SHOWN_S = 10.0
 
 Task = Iterator[None]  # yields whenever it has to wait
@@ -186,7 +187,7 @@ class Control:
             if not told.airborne:
                 self._wire.command(ARM, 0)  # which either refuses in the air
             elif not (obeyed or self._in_land_mode()):
-                self._wire.command(SET_MODE, *self._firmware.land.request)
+                self._ask(SET_MODE, *self._firmware.land.request)
             for _ in self._wait(RETRY_S):
                 yield
                 obeyed |= self._in_land_mode()
@@ -215,11 +216,16 @@ class Control:
         for _ in range(TRIES):
             if done():
                 return
-            self._wire.command(command, *values)
+            self._ask(command, *values)
             yield from self._wait(RETRY_S, done)
         if not done():
             verb = "refused" if command in results else "ignored"
             raise _Refused(f"{verb} {TRIES} requests {what}")
+
+    def _ask(self, command: int, *values: float) -> None:
+        """Not while we cannot hear it: a pilot may have taken over meanwhile."""
+        if self._telemetry.hears("HEARTBEAT", self._now(), MODE_KNOWN_S):
+            self._wire.command(command, *values)
 
     def _wait(self, seconds: float, done: Callable[[], bool] = lambda: False) -> Task:
         until = self._now() + seconds

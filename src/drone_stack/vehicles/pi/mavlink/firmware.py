@@ -58,6 +58,10 @@ def _within(least: float, most: float = math.inf) -> Callable[[float], bool]:
     return lambda value: least <= value <= most
 
 
+def _spares_the_pilot(options: float) -> bool:
+    return options // 16 % 2 == 1
+
+
 def px4(_: int) -> Firmware:
     return Firmware(
         "PX4",
@@ -91,6 +95,7 @@ def ardupilot(system: int) -> Firmware:
                 ("MAV_GCS_SYSID", "SYSID_MYGCS"), _within(system, system), f"{system} (the Pi)"
             ),
             Failsafe(("FS_GCS_TIMEOUT",), _within(0, 5), "at most 5"),
+            Failsafe(("FS_OPTIONS",), _spares_the_pilot, "include 16 (a pilot flies on)"),
             Failsafe(("GUID_TIMEOUT",), _within(0, 1), "at most 1"),
             Failsafe(("BATT_FS_LOW_ACT",), lambda act: act not in (0, 5), "1 (land) or 2 (return)"),
         ),

@@ -8,27 +8,28 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import serial
 from pymavlink import mavutil
 from pymavlink.dialects.v20 import ardupilotmega as mavlink
 
 from drone_stack.core.data import Command
 from drone_stack.core.errors import DroneStackError
 
-NETWORK = re.compile(r"(udpin|udpout|udp|tcp):([^:]+):([0-9]{1,5})")
-SERIAL = re.compile(r"(/[^,:]+)(,[1-9][0-9]{3,6})?")
+HOST = r"[a-zA-Z0-9-]{1,63}(?:\.[a-zA-Z0-9-]{1,63})*"
+NETWORK = re.compile(rf"(udpin|udpout|udp|tcp):({HOST}):([0-9]{{1,5}})")
+SERIAL = re.compile(r"(/[^,:]+)(?:,([1-9][0-9]{3,6}))?")
 VELOCITY_AND_YAW_RATE = 1479  # the type mask that ignores the rest of a setpoint
 READ_BYTES = 65_535
+USUAL_BAUD = 921_600
 
 
 class Wire:
     """Any thread may send, and one receives. What is sent while it is closed is dropped."""
 
     def __init__(self, address: str) -> None:
-        network, serial = NETWORK.fullmatch(address), SERIAL.fullmatch(address)
+        network, port = NETWORK.fullmatch(address), SERIAL.fullmatch(address)
         # pymavlink would replay a file as a log, or run it.
-        if not (
-            (network and int(network[3]) < 2**16) or (serial and not Path(serial[1]).is_file())
-        ):
+        if not ((network and int(network[3]) < 2**16) or (port and not Path(port[1]).is_file())):
             raise DroneStackError(
                 f"'{address}' is not an autopilot's address: give DEVICE,BAUD as in "
                 "/dev/serial0,921600, or udpin:HOST:PORT, udpout:HOST:PORT or tcp:HOST:PORT"
@@ -94,14 +95,16 @@ class Wire:
 
 
 def _connect(address: str) -> Any:
-    network = NETWORK.fullmatch(address)
-    if network and network[1] in ("udpin", "udp"):
-        # pymavlink shares ports, and would silently take the telemetry from a running flight.
+    """pymavlink shares ports, and would rob a running flight: so each is first tried alone."""
+    network, port = NETWORK.fullmatch(address), SERIAL.fullmatch(address)
+    if port:
+        serial.Serial(port[1], int(port[2] or USUAL_BAUD), exclusive=True).close()
+    elif network and network[1] in ("udpin", "udp"):
         with socket.socket(type=socket.SOCK_DGRAM) as trial:
             trial.bind((network[2], int(network[3])))
-    connection = mavutil.mavlink_connection(address, retries=1)
+    connection = mavutil.mavlink_connection(address, USUAL_BAUD, retries=1)
     connection.handle_eof = connection.handle_disconnect = _hang_up  # else TCP prints for ever
-    if not network:
+    if port:
         connection.port.exclusive = True
     return connection
 
