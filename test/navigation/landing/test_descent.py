@@ -233,6 +233,17 @@ def test_gives_a_zone_up_when_a_car_parks_on_it():
     assert toy.off(10, 0) < 1.5
 
 
+def test_steps_aside_from_someone_standing_or_a_bin_without_climbing():
+    for ground, x in ((Ground.PERSON, 3.2), (Ground.OBSTACLE, 0.0)):
+        toy = Toy([(Ground.PAVED, 0, 0, 7)])
+        toy.run(down_to=11)
+        toy.patches.append((ground, toy.position[0] + x, toy.position[1], 0.5))
+        toy.track = []
+        assert toy.run(12) == "done"
+        assert max(at[2] for at in toy.track) < 11.5
+        assert math.dist(toy.position[:2], toy.patches[-1][1:3]) > max(x + 0.2, 1.4)
+
+
 def test_the_rangefinder_exposes_a_roof_that_looks_paved():
     toy = Toy([(Ground.PAVED, 5, 0, 2.3), (Ground.PAVED, -6, 0, 2)], roof=(5, 0, 2.3, 4))
     assert toy.run() == "done"

@@ -30,3 +30,15 @@ def test_jitter_and_slipping_out_of_view_are_not_walking():
 
 def test_faint_sightings_never_add_up_to_a_person():
     assert not followed(np.zeros((50, 2)), probability=0.3).confirmed
+
+
+def test_a_track_that_hops_between_two_still_things_is_not_a_walker():
+    person = followed([(0.0, 0.0)] * 7 + [(1.0, 0.0)] * 7)
+    assert person.confirmed and person.walk_m(5.0) == 0
+
+
+def test_someone_who_has_just_stopped_may_set_off_again_but_not_for_ever():
+    walk = [(0.13 * n, 0.0) for n in range(12)]
+    paused, settled = followed(walk + walk[-1:] * 30), followed(walk + walk[-1:] * 200)
+    assert not paused.velocity.any() and paused.walk_m(paused.last.stamp + 2) > 2
+    assert settled.walk_m(settled.last.stamp + 2) == 0

@@ -29,6 +29,7 @@ HEADROOM_M = 6.0  # above roofs and trees, while flying across
 # How far a walker may stray from their line, for each metre walked, by the time spent trying:
 # wary at first, and less so where waiting has shown that the place is never quiet.
 TRYING_S, WAVERING = (60.0, 180.0), (0.4, 0.15)
+HURRIED_S = 45.0  # a diverted mission has little longer: by then it allows for no straying
 BESIDE_M = 3.0  # so far aside it may fly low: any tree in the way would be in plain view
 STALLED_S = 5.0  # so long without a second's headway, and a geofence is in the way
 
@@ -77,17 +78,19 @@ class Descent:
     def update(self, at: Situation) -> Array:
         """The velocity to fly, in the odometry frame."""
         settings = self._settings
-        overdue = at.now - self._began > settings.last_resort_s
+        spent_s = at.now - self._began
+        overdue = spent_s > (HURRIED_S if at.hurry else settings.last_resort_s)
         self._desperate |= overdue or at.battery < settings.last_resort_battery
         self.site.any_surface |= self._desperate or at.hurry
-        self.site.wavering = float(np.interp(at.now - self._began, TRYING_S, WAVERING))
+        easing = ((0, HURRIED_S), (WAVERING[0], 0)) if at.hurry else (TRYING_S, WAVERING)
+        self.site.wavering = float(np.interp(spent_s, *easing))
         if self.phase == "down":
             return np.array([0, 0, -TOUCHDOWN_SPEED])
         if self.target is not None:
             if (moved := self.site.recheck(self.target)) is not None:
                 self.target = moved
             elif not self._desperate:
-                self._give_up(self.target, at, "the zone is no longer clear")
+                self._replace(self.target, at)
         return self._search(at) if self.target is None else self._approach(at, self.target)
 
     def _enter(self, phase: Phase, at: Situation, reason: str) -> None:
@@ -100,6 +103,12 @@ class Descent:
         self._retreats = 0
         self.target, self._waypoint, self._look_until = None, at.position, None
         self._enter("searching", at, reason)
+
+    def _replace(self, lost: Array, at: Situation) -> None:
+        """A closer look often shows that the room is a little to one side."""
+        self._aim(at, self.site.choose(at.now, lost, within_m=BESIDE_M))
+        if self.target is None or at.height_m < self._settings.commit_height_m:
+            self._give_up(lost, at, "the zone is no longer clear")
 
     def _search(self, at: Situation) -> Array:
         settings = self._settings

@@ -22,7 +22,9 @@ MOST_BELIEF = 3.0
 MEMORY_S = 12.0  # out of view
 HISTORY_S = 1.5  # of sightings, from which velocity is fitted
 FEWEST_FOR_VELOCITY = 5
-WALKED_M = 0.9
+WALKED_M, WALKED_AT_EDGE_M = 0.6, 0.9  # before anyone counts as walking
+LIKELY = 0.6  # a fainter blob changes shape too much for its motion to mean anything
+LEAP_M, BREAK_S = 0.45, 0.7  # across such a step or gap, two sightings may be of two things
 SLOWEST, FASTEST = 0.5, 3.0  # m/s; anything slower may be parallax or the odometry's drift
 WALKING_SPEED = 1.2  # m/s
 RESTLESS_S = 15.0  # someone who walked this lately may set off again
@@ -50,18 +52,25 @@ class Person:
         return self.last.point + self.velocity * (time - self.last.stamp)
 
     def sight(self, sighting: Sighting) -> None:
+        if not self._continues(sighting):
+            self.history = []
         self.last = sighting
         self.belief = min(self.belief + sighting.probability - DOUBT, MOST_BELIEF)
         self.confirmed |= self.belief >= CONFIRMED
         recent = (old for old in self.history if sighting.stamp - old.stamp < HISTORY_S)
         self.history = [*recent, sighting]
-        # The edge of a shrinking view shifts a still person's middle, but only by their own size.
-        walked = math.dist(self.history[0].point, sighting.point) > WALKED_M + sighting.reach_m
+        walked = _shows_walking(self.history)
         usable = [old for old in self.history if old.whole or walked]
-        if (sighting.whole or walked) and len(usable) >= FEWEST_FOR_VELOCITY:
+        moving = walked or (sighting.whole and self.velocity.any())
+        if moving and len(usable) >= FEWEST_FOR_VELOCITY:
             self.velocity = _velocity(usable)
-        if walked and self.velocity.any():
-            self.walked_at = sighting.stamp
+            if walked and self.velocity.any():
+                self.walked_at = sighting.stamp
+
+    def _continues(self, sighting: Sighting) -> bool:
+        elapsed = sighting.stamp - self.last.stamp
+        step = math.dist(self.at(sighting.stamp), sighting.point)
+        return elapsed < BREAK_S and step < LEAP_M + WALKING_SPEED * elapsed
 
     def walk_m(self, time: float) -> float:
         """How far they may have walked by `time`, from where they were last seen."""
@@ -98,6 +107,14 @@ class People:
             self._tracks.append(Person(sighting))
             self._tracks[-1].sight(sighting)
         self._tracks = [p for p in self._tracks if p.belief > 0 and stamp - p.last.stamp < MEMORY_S]
+
+
+def _shows_walking(history: list[Sighting]) -> bool:
+    """The edge of a moving view shifts a still person's middle, but only by their own size."""
+    first, last = history[0], history[-1]
+    least_m = WALKED_M if first.whole and last.whole else WALKED_AT_EDGE_M
+    likely = sum(sighting.probability for sighting in history) > LIKELY * len(history)
+    return likely and math.dist(first.point, last.point) > least_m + first.reach_m + last.reach_m
 
 
 def _velocity(history: list[Sighting]) -> Array:

@@ -98,11 +98,18 @@ class Site:
         return bool(nearest < self.settings.radius_m + self.settings.people_gap_m)
 
     def _nudged(self, target: Array, room: Array, least_m: float) -> Array | None:
-        """`target`, moved by a cell or two if that gains room that is needed."""
+        """`target`, moved by a cell or two if that gains room, or room from someone standing."""
         distances = self._distances(target)
-        score = np.minimum(room, self.settings.radius_m + 2 * SPARE_M) - 0.5 * distances
-        near = (distances < 3 * CELL_M) & (room >= least_m)
-        return self.map.grid.point(*peak(np.where(near, score, -np.inf))) if near.any() else None
+        rows, columns = np.nonzero((distances < 3 * CELL_M) & (room >= least_m))
+        if not len(rows):
+            return None
+        points = self.map.grid.origin + CELL_M * np.column_stack([columns, rows])
+        score = np.minimum(room[rows, columns], self.settings.radius_m + 2 * SPARE_M)
+        for person in self.people.confirmed:
+            if not person.velocity.any():
+                away = person.distance(points[:, 0], points[:, 1], person.last.stamp, 0.0)
+                score = np.minimum(score, away - self.settings.people_gap_m)
+        return np.asarray(points[np.argmax(score - 0.5 * distances[rows, columns])])
 
     def _room(self, confidence: float) -> Array:
         """For each cell, the radius in metres of the largest zone that the ground allows."""
