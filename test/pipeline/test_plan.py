@@ -52,3 +52,8 @@ def test_an_earlier_run_comes_back_if_its_replacement_cannot_start(tmp_path):
     with pytest.raises(DroneStackError), replacement.folder_kept_once_flown():
         raise DroneStackError("no EGL")
     assert (run / "summary.json").read_text() == "earlier"
+
+
+def test_a_choice_may_be_typed_in_any_case(tmp_path):
+    plan = plan_with(tmp_path, "Mission: {When_Blocked: LAND}")
+    assert plan.settings.mission.when_blocked == "land"

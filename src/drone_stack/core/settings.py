@@ -1,10 +1,11 @@
 """Settings are declared once, beside the code that uses them, with a unit and help text."""
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import pydantic
 import yaml
+from pydantic.fields import FieldInfo
 
 from drone_stack.core.errors import DroneStackError, unknown_name
 
@@ -28,7 +29,15 @@ class Section(pydantic.BaseModel):
         lowered = {str(key).lower(): value for key, value in values.items()}
         for key in lowered.keys() - cls.model_fields.keys():
             raise ValueError(unknown_name("key", key, cls.model_fields))
-        return lowered
+        return {key: _as_declared(value, cls.model_fields[key]) for key, value in lowered.items()}
+
+
+def _as_declared(value: Any, field: FieldInfo) -> Any:
+    """A choice may be typed in any case, as a key may."""
+    options = (field.annotation, *get_args(field.annotation))  # it may be optional
+    choices = [c for option in options if get_origin(option) is Literal for c in get_args(option)]
+    same = (c for c in choices if isinstance(value, str) and str(c).lower() == value.lower())
+    return next(same, value)
 
 
 def setting(default: Any, unit: str, help: str, **bounds: Any) -> Any:
