@@ -63,8 +63,8 @@ def airborne(out):
             assert any("taking_off" in line for line in flight.stderr)
             flight.stderr.readline()
             for child in psutil.Process(flight.pid).children(recursive=True):
-                (name,) = set(child.cmdline()) & set(ORDER)
-                nodes[name] = child
+                nodes[child.cmdline()[0].split()[0]] = child
+            assert len(nodes.keys() - set(ORDER)) == 1  # their parent
             yield flight, nodes
             assert "Traceback" not in flight.stderr.read()  # which ends when the last node does
         finally:

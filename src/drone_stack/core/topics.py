@@ -8,13 +8,22 @@ from drone_stack.core import data
 D = TypeVar("D", bound=data.Datum)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Topic(Generic[D]):
+    """Each exists once, also across a pickle, and so is compared by identity, which is fast."""
+
     name: str
     kind: type[D]
     frame_id: str
     help: str
     latched: bool = False  # sent once, and kept for late subscribers
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _named, (self.name,)
+
+
+def _named(name: str) -> Topic[Any]:
+    return BY_NAME[name]
 
 
 FRONT_IMAGE = Topic("camera/front/image_raw", data.Frame, "front_optical", "Front camera")

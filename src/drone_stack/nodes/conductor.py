@@ -10,6 +10,7 @@ from typing import Any
 from drone_stack.core.settings import Section
 from drone_stack.core.stage import Message, Stage
 from drone_stack.core.topics import Topic
+from drone_stack.nodes.forks import forked
 from drone_stack.nodes.network import Network, flight_network
 from drone_stack.pipeline.process import LONG_JOB_S, StageProcess
 from drone_stack.pipeline.turns import CLOCK_OWNER, GIVEN_UP_TICKS, Build, Discover, Done, Turn
@@ -46,9 +47,7 @@ class Conductor:
         with ExitStack() as stack:
             self._network = network or stack.enter_context(flight_network())
             self.domain, self._open = self._network.domain, stack
-            self.nodes: dict[str, StageProcess] = {}
-            for name in reversed(list(stages)):  # the stack unwinds in the graph's order
-                self.nodes = {name: self._start(name), **self.nodes}
+            self.nodes = {node.name: node for node in self._start(*stages)}
             *first, last = self.nodes.values()
             for group in (first, [last]):  # so the recorder writes nothing if another cannot start
                 for node in group:
@@ -98,11 +97,11 @@ class Conductor:
                     node.next_turn.sent_at[topic] = done.now
         return done.watched
 
-    def _start(self, name: str) -> StageProcess:
-        command = ["drone_stack.nodes.follower", name, *self._network.arguments]
-        node = StageProcess(name, command, self._network.environment)
-        self._open.callback(node.close)
-        return node
+    def _start(self, *names: str) -> list[StageProcess]:
+        nodes = self._open.enter_context(forked("drone_stack.nodes.follower", names, self._network))
+        for node in reversed(nodes):  # the stack unwinds in the graph's order
+            self._open.callback(node.close)
+        return nodes
 
     def _look_in_on(self, node: StageProcess) -> list[Message]:
         """Take a skipped node's late answer, or its heir's first ones."""
@@ -127,6 +126,6 @@ class Conductor:
         log.warning("%s: %s", node.trouble(), "restarting it" if heir else "flying on without it")
         if heir:
             node.process.kill()
-            self.nodes[node.name] = node = self._start(node.name)
+            self.nodes[node.name] = node = self._start(node.name)[0]
             node.tell(self._build(heir))
             node.skipped = True

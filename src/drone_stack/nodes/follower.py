@@ -7,10 +7,12 @@ from multiprocessing.connection import Connection
 from rclpy.node import Node
 from std_msgs.msg import Empty
 
+import drone_stack.pipeline.graph  # noqa: F401 - here, so that the forks share it
 from drone_stack.core.errors import EXPECTED, DroneStackError
 from drone_stack.core.signals import caught_signals
+from drone_stack.nodes.forks import fork_each
 from drone_stack.nodes.parameters import show_settings
-from drone_stack.nodes.stage_node import StageNode, ros_node
+from drone_stack.nodes.stage_node import StageNode, load_message_types, ros_node
 from drone_stack.pipeline.turns import CLOCK_OWNER, POLL_S, Build, Discover, Done
 
 ROLL_CALL = "_roll_call"  # the underscore hides it from `ros2 topic list`
@@ -56,8 +58,9 @@ def _await_others(node: Node, nodes: int, conductor: Connection) -> None:
 
 
 def main() -> None:
-    descriptor, name, *arguments = sys.argv[1:]
-    conductor = Connection(int(descriptor))
+    descriptors, *arguments = sys.argv[1:]
+    load_message_types()
+    name, conductor = fork_each(descriptors)
     with suppress(EOFError, ConnectionError):  # the conductor has gone, and the stage is closed
         try:
             follow(name, conductor, arguments)

@@ -35,7 +35,8 @@ def flight_network(own_clock: bool = True) -> Iterator[Network]:
     arguments = ["--ros-args", "--disable-external-lib-logs", "-r", f"__ns:=/{namespace}"]
     arguments += ["-r", "/diagnostics:=diagnostics"] * own_clock
     with own_domain(namespace) as domain:
-        yield Network(domain, arguments, confined(os.environ) | {"ROS_DOMAIN_ID": str(domain)})
+        own = {"ROS_DOMAIN_ID": str(domain), "OPENBLAS_NUM_THREADS": "1"}  # pools would fight
+        yield Network(domain, arguments, confined(os.environ) | own)
 
 
 def confined(environment: Mapping[str, str]) -> dict[str, str]:

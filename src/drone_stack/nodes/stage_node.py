@@ -14,13 +14,14 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from rclpy.time import Time
+from rclpy.type_support import check_for_type_support
 from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 
 from drone_stack.core.data import Frame, Request
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.stage import Inbox, Message, Stage, step_if_due
-from drone_stack.core.topics import Topic
+from drone_stack.core.topics import BY_NAME, Topic
 from drone_stack.messages.codec import decode, encode, message_type
 from drone_stack.messages.outgoing import typestore
 
@@ -53,6 +54,13 @@ def _message_class(topic: Topic[Any]) -> type:
     return getattr(importlib.import_module(module.replace("/", ".")), name)
 
 
+def load_message_types() -> None:
+    """Left to their first use, they would make a step look frozen on a slow computer."""
+    typestore()
+    for topic in BY_NAME.values():
+        check_for_type_support(Trigger if topic.kind is Request else _message_class(topic))
+
+
 def _qos(topic: Topic[Any]) -> QoSProfile:
     if topic.latched:
         return QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -63,7 +71,7 @@ class StageNode:
     """Collects a stage's inputs in `receive`; runs it and sends its outputs in `step`."""
 
     def __init__(self, node: Node, stage: Stage, owns_clock: bool = False) -> None:
-        typestore()  # now, since it would make the first step look frozen on a slow computer
+        load_message_types()
         self.inbox = Inbox()
         self._node, self._stage = node, stage
         self._arrived: list[tuple[Topic[Any], Any]] = []  # each with its CDR bytes

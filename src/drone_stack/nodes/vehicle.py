@@ -8,7 +8,7 @@ from multiprocessing.connection import Connection
 
 from drone_stack.core.clock import Clock
 from drone_stack.nodes.parameters import show_settings
-from drone_stack.nodes.stage_node import StageNode, ros_node
+from drone_stack.nodes.stage_node import StageNode, load_message_types, ros_node
 from drone_stack.pipeline.live.cockpit import Ports, live
 from drone_stack.pipeline.live.supervisor import supervise
 from drone_stack.pipeline.turns import Build
@@ -31,4 +31,5 @@ def _node(arguments: list[str], build: Build, stage: VehicleStage) -> Iterator[P
 
 
 if __name__ == "__main__":
+    load_message_types()
     supervise(sys.argv[1], partial(live, partial(_node, sys.argv[2:])))

@@ -6,8 +6,8 @@ import sys
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from multiprocessing import Pipe
-from typing import Any
+from multiprocessing.connection import Connection
+from typing import Any, Protocol
 
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.topics import Topic
@@ -16,36 +16,49 @@ from drone_stack.pipeline.turns import POLL_S, Order, Turn
 LONG_JOB_S = 120.0  # loading a model, building a world, closing a bag
 
 
-class StageProcess:
-    def __init__(
-        self,
-        name: str,
-        command: Sequence[str],
-        environment: Mapping[str, str] | None = None,
-        lives: int = 1,
-    ) -> None:
-        """Runs `python -m MODULE PIPES ARGUMENTS`, where `command` is the module and arguments.
+class Process(Protocol):
+    """A `subprocess.Popen`, or its like."""
 
-        A process that restarts itself needs a pipe for each life: it may die in mid-sentence.
-        """
-        self.name = name
+    returncode: int | None
+
+    @property
+    def pid(self) -> int: ...
+
+    def poll(self) -> int | None: ...
+
+    def wait(self) -> int: ...
+
+    def send_signal(self, number: int, /) -> None: ...
+
+    def kill(self) -> None: ...
+
+
+def launch(
+    command: Sequence[str], pipes: Sequence[Connection], environment: Mapping[str, str] | None
+) -> subprocess.Popen[bytes]:
+    """Runs `python -m MODULE PIPES ARGUMENTS`, where `command` is the module and arguments."""
+    descriptors = [pipe.fileno() for pipe in pipes]
+    module, *arguments = command
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", module, ",".join(map(str, descriptors)), *arguments],
+        stdin=subprocess.DEVNULL,
+        env=environment,
+        pass_fds=descriptors,
+        process_group=0,  # Ctrl-C and Ctrl-Z are for our process alone
+    )
+    for pipe in pipes:
+        pipe.close()
+    return process
+
+
+class StageProcess:
+    def __init__(self, name: str, process: Process, pipes: Sequence[Connection]) -> None:
+        """A process that restarts itself needs a pipe for each life: it may die in mid-sentence."""
+        self.name, self.process, self._pipes = name, process, list(pipes)
         self.inputs: tuple[Topic[Any], ...] = ()
         self.next_turn = Turn()
         self.skipped = False
         self._telling = threading.Lock()
-        ours, theirs = zip(*(Pipe() for _ in range(lives)), strict=True)
-        self._pipes = list(ours)
-        descriptors = [pipe.fileno() for pipe in theirs]
-        module, *arguments = command
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", module, ",".join(map(str, descriptors)), *arguments],
-            stdin=subprocess.DEVNULL,
-            env=environment,
-            pass_fds=descriptors,
-            process_group=0,  # Ctrl-C and Ctrl-Z are for our process alone
-        )
-        for pipe in theirs:
-            pipe.close()
 
     def tell(self, order: Order) -> None:
         with self._telling, suppress(OSError):  # it has died, which `answer` reports

@@ -1,6 +1,5 @@
 """What a flight's command and a stage's process tell each other, over a private pipe."""
 
-import copyreg
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -9,18 +8,11 @@ from typing import Any
 from drone_stack.core.clock import Clock
 from drone_stack.core.settings import Section
 from drone_stack.core.stage import Message, Stage
-from drone_stack.core.topics import BY_NAME, Topic
+from drone_stack.core.topics import Topic
 
 CLOCK_OWNER = "vehicle"
 GIVEN_UP_TICKS = 10  # a node that misses so many turns in a row is dead or frozen
 POLL_S = 0.05  # waits are counted in polls, so that a suspended machine is not a frozen node
-
-
-def _topic_named(name: str) -> Topic[Any]:
-    return BY_NAME[name]
-
-
-copyreg.pickle(Topic, lambda topic: (_topic_named, (topic.name,)))  # so that `is` still holds
 
 
 @dataclass(frozen=True)

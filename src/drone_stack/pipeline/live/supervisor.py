@@ -1,5 +1,6 @@
 """Starts the vehicle's process again when it dies or freezes, so that it can stop and land."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -24,6 +25,7 @@ def supervise(descriptors: str, life: Life) -> None:
     """
     pipes = [Connection(int(descriptor)) for descriptor in descriptors.split(",")]
     build = pipes[0].recv()
+    gc.freeze()  # or a life's collector would write to, and so copy, every shared page
     context = multiprocessing.get_context("fork")
     while pipes:
         beats, beat = context.Pipe(duplex=False)

@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from multiprocessing import Pipe
 from typing import Any
 
 from drone_stack.core.errors import EXPECTED
 from drone_stack.core.stage import TICK_S, Message
 from drone_stack.core.topics import Topic
-from drone_stack.pipeline.process import StageProcess
+from drone_stack.pipeline.process import StageProcess, launch
 from drone_stack.pipeline.turns import CLOCK_OWNER, Build, Done, Turn
 
 LIVES = 4
@@ -19,7 +20,8 @@ class VehicleProcess(StageProcess):
     def __init__(
         self, command: Sequence[str], environment: Mapping[str, str] | None = None
     ) -> None:
-        super().__init__(CLOCK_OWNER, command, environment, LIVES)
+        ours, theirs = zip(*(Pipe() for _ in range(LIVES)), strict=True)
+        super().__init__(CLOCK_OWNER, launch(command, theirs, environment), ours)
         self.outputs: tuple[Topic[Any], ...] = ()
         self._connected = self._asked = False
 
