@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -6,9 +7,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from drone_stack.cli.main import main
 from drone_stack.core import topics
 from drone_stack.core.data import Odometry, Status
+from drone_stack.core.files import shipped
 from drone_stack.core.stage import Message
+from drone_stack.evaluation.route import in_airsim
 from drone_stack.evaluation.run import finish_run
 from drone_stack.learning.locator.recipe import Recipe
 from drone_stack.learning.locator.true_track import keep_truth
@@ -97,3 +101,30 @@ def test_teaching_a_route_anew_keeps_its_truth_and_gates(tmp_path, route):
 def test_scoring_needs_neither_the_simulator_nor_torch():
     code = "import sys, drone_stack.evaluation.run; print({'mujoco', 'torch'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_airsim_bench_resets_between_flights_and_goes_on_after_a_stop(
+    tmp_path, route, monkeypatch, capsys
+):
+    done = []
+
+    def fly(plan, crew, watch, stop, start_at_once):
+        done.append((plan.settings.airsim.weather, plan.settings.airsim.wind))
+        write_flight(plan.bag, left_m=0.6)
+        if len(done) == 4:
+            stop.set()
+        return plan
+
+    monkeypatch.setattr(in_airsim, "fly_live", fly)
+    monkeypatch.setattr(in_airsim, "reset", lambda address, vehicle: done.append(address))
+    shutil.copytree(shipped("models", "demo_route"), route, dirs_exist_ok=True)
+    command = ["bench", "route", "--vehicle", "airsim", "--address", "127.0.0.1:1", "--json"]
+    command += ["--route", str(route), "--out", str(tmp_path / "bench")]
+    for status in (1, 0):
+        with pytest.raises(SystemExit, match=str(status)):
+            main(command)
+    assert done[::2] == ["127.0.0.1:1"] * 4
+    assert done[1::2] == [(name, 20) for name in ("clear", "rain-fog", "rain-fog", "snow")]
+    rows = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+    assert [row["cross_track_rms_m"] for row in rows] == pytest.approx([0.6] * 3, abs=0.01)
+    assert len(list(tmp_path.glob("bench/*/flights.png"))) == 1

@@ -97,6 +97,12 @@ class FlightLog:
         back = next((e["time_s"] for e in self.events if e["state"] == "returning"), np.inf)
         return np.asarray(self.truth[self.truth[:, 0] <= back])
 
+    @property
+    def followed(self) -> Array:
+        """The true track along the route: only the start, if it never set out."""
+        rows = self.during(("following",), self.truth)
+        return rows if len(rows) else self.truth[:1]
+
     def during(self, states: Container[str], rows: Array) -> Array:
         """The `rows` from when the mission first enters one of `states` until it last leaves."""
         times = [event["time_s"] for event in self.events] + [np.inf]

@@ -65,9 +65,7 @@ class Truth:
         gates = {"gates_passed": sum(passed), "gates_total": len(passed)}
         if len(self.gates) > 1:
             return gates | asdict(self.path_errors(log))
-        flown = log.during(("following",), log.truth)
-        if len(flown) < 2:  # as far off as all that it left unflown
-            flown = log.truth[:1]
+        flown = log.followed
         seconds, metres = flown[-1, 0] - flown[0, 0], arc_lengths(flown[:, 1:])[-1]
         speed = {"mean_speed": float(metres / seconds) if seconds > 0 else 0.0}
         return (gates if passed else {}) | path_scores(flown[:, 1:], self.reference) | speed
@@ -158,7 +156,7 @@ def _timed(rows: Array, log: FlightLog) -> TimedTrack | None:
 def _series(log: FlightLog, truth: Truth | None) -> list[Series]:
     series = []
     for name, line, rows in (
-        ("Distance from the taught track", truth and truth.reference, log.truth),
+        ("Distance from the taught track", truth.reference if truth else None, log.truth),
         ("Distance from the route, as the drone believed", log.route, log.estimated),
     ):
         rows = log.during(("following", "returning"), rows)

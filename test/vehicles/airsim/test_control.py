@@ -52,8 +52,9 @@ def test_wind_does_not_carry_it_off(world):
     assert later == pytest.approx(soon, abs=0.1) and abs(soon[1]) < 3
 
 
-def test_a_command_that_is_not_renewed_ends(world):
-    assert displacement(world, (2, 0, 0), 8, silent_after_s=2)[0] < 5.5
+def test_a_command_that_is_not_renewed_ends_and_the_drone_does_not_swing_back(world):
+    soon, later = (displacement(world, (2, 0, 0), s, silent_after_s=2)[0] for s in (4, 8))
+    assert later < 5 and later == pytest.approx(soon, abs=0.2)
 
 
 def test_a_gap_in_a_landing_is_not_taken_for_the_ground():

@@ -79,7 +79,7 @@ def test_left_is_left_and_a_driver_that_is_restarted_in_the_air_lands():
     assert not airsim.score["armed"] and not airsim.score["api_control"]
 
 
-def test_a_frozen_airsim_gives_no_data_and_an_emergency_stop_drops_the_drone():
+def test_a_frozen_airsim_gives_no_data_then_an_emergency_stop_and_a_reset_work():
     with (
         emulator("airsim", length=15) as airsim,
         closing(Flight(airsim.hello["address"])) as flight,
@@ -96,8 +96,9 @@ def test_a_frozen_airsim_gives_no_data_and_an_emergency_stop_drops_the_drone():
         finally:
             os.kill(airsim.hello["pid"], signal.SIGCONT)
         flight.until(lambda: flight.heard[topics.TRUE_ODOMETRY][-1].position[2] < 0.1)
+        connecting.reset(airsim.hello["address"], "")
     assert sensed <= {topics.DIAGNOSTICS} and flight.vehicle.status == "crashed"
-    assert airsim.score["mode"] == "crashed"
+    assert (airsim.score["mode"], airsim.score["armed"]) == ("landed", True)
 
 
 def test_missing_parts_a_refusal_to_arm_and_an_airsim_that_quits(caplog):

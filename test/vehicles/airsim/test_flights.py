@@ -11,6 +11,7 @@ from drone_stack.core import topics
 from drone_stack.core.files import shipped
 from drone_stack.recordings.reader import open_recording
 from drone_stack.simulation.renderer import SKY
+from drone_stack.simulation.weather import AIRLIGHT
 from drone_stack.vehicles.airsim.settings import AirSimSettings
 
 PATIENT = {"max_data_age_s": 1.0}  # of a loaded test machine
@@ -47,15 +48,17 @@ def test_airsim_follows_a_route_over_ros_until_its_pictures_fail(tmp_path):
     assert sky_of(tmp_path) == pytest.approx(SKY, abs=6)
 
 
-@pytest.mark.parametrize("dialect", ["colosseum", "cosys"])
-def test_a_fork_flies_in_wind_with_both_cameras_and_some_empty_pictures(tmp_path, dialect):
+@pytest.mark.parametrize(("dialect", "weather"), [("colosseum", "clear"), ("cosys", "snow")])
+def test_a_fork_flies_in_weather_and_wind_with_some_empty_pictures(tmp_path, dialect, weather):
     params = {"mission": PATIENT, "airsim": {"takeoff_height_m": 1.0}}
+    options = ("--no-ros", "--weather", weather, "--wind", 20)
     with emulator("airsim", "--dialect", dialect, "--empty-every", 10, length=15) as airsim:
-        summary = fly(tmp_path, airsim, ["take_off", "land_here"], params, "--no-ros", "--wind", 20)
+        summary = fly(tmp_path, airsim, ["take_off", "land_here"], params, *options)
     assert (summary["outcome"], airsim.score["mode"]) == ("completed", "landed")
     assert summary["distance_m"] > 1.8 and airsim.score["errors"] == []
     assert airsim.score["peak_wind"] > 1 and airsim.score["wind"] == [0, 0, 0]
-    assert sky_of(tmp_path) == pytest.approx(SKY, abs=6)
+    assert (airsim.score["weathers"], airsim.score["weather"]) == ([weather], "clear")
+    assert sky_of(tmp_path) == pytest.approx(AIRLIGHT.get(weather, SKY), abs=6)
     assert recorded(tmp_path, topics.DOWN_IMAGE)[-1].image.shape == (240, 320, 3)
     assert recorded(tmp_path, topics.FRONT_INFO)[-1].camera.fx == pytest.approx(160, abs=0.01)
     counts = [d.message for d in recorded(tmp_path, topics.DIAGNOSTICS) if d.source == "airsim"]

@@ -114,6 +114,6 @@ def _fly(trial: AirSimTrial, truth: Truth, progress: Progress, stop: Stop) -> No
         raise DroneStackError(
             "the flight was stopped, or AirSim fell silent: the same command goes on from there"
         )
-    np.savez(trial.result.with_suffix(".npz"), track=log.truth, reference=truth.reference)
+    np.savez(trial.result.with_suffix(".npz"), track=log.followed, reference=truth.reference)
     with written_whole(trial.result) as scratch:
         shutil.copyfile(plan.out / "summary.json", scratch)

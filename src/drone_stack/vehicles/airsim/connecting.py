@@ -14,6 +14,7 @@ from drone_stack.vehicles.contract import CONNECT_S
 
 USUAL_HOST, USUAL_PORT = "127.0.0.1", 41451
 RETRY_S = 0.05
+LEAST_WAIT_S = 1.0  # near the deadline too, so that the right cause is named
 USE_OUR_SETTINGS = f"start AirSim with {shipped('config', 'airsim_settings.json')} as its settings"
 
 
@@ -42,7 +43,8 @@ class Connecting:
 
     def attempts(self, api: Api, failure: str) -> Iterator[None]:
         """Goes on until the caller leaves the loop, or else ends in `failure`."""
-        while time.monotonic() + 4 * RETRY_S < self._deadline:
+        until = time.monotonic() + self._left_s()
+        while time.monotonic() < until:
             api.connection.set_timeout(self._left_s())
             yield
             time.sleep(RETRY_S)
@@ -68,7 +70,7 @@ class Connecting:
             on_failure.pop_all()
 
     def _left_s(self) -> float:
-        return max(self._deadline - time.monotonic(), RETRY_S)
+        return max(self._deadline - time.monotonic(), LEAST_WAIT_S)
 
 
 def reset(address: str | None, vehicle: str) -> None:

@@ -18,7 +18,8 @@ CLIMB_SPEED, DESCENT_SPEED = 1.0, 0.7  # m/s
 VELOCITY_GAIN = np.array([1.0, 1.0, 0.0])  # config/airsim.yaml tells guidance what these two give
 TRIM_GAIN = 1.0  # 1/s
 MAX_LEVEL_TRIM, MAX_VERTICAL_TRIM = 6.0, 0.4  # m/s
-MAX_TRIMMED_ERROR = 0.7  # m/s: more is a manoeuvre, and must not wind the trim up
+RESPONSE_S = np.array([0.55, 0.55, 0.33])  # so much lag is no error, and must not wind the trim up
+MAX_TRIMMED_ERROR = 0.7  # m/s
 LONGEST_STEP_S = 0.15  # nothing was commanded through a longer gap, so it counts as no more
 STILL_SPEED, TOUCHDOWN_S = 0.05, 1.0  # told to descend, and vertically still for so long
 
@@ -31,13 +32,13 @@ class Control:
         self._takeoff_height_m, self._timeout_s = takeoff_height_m, command_timeout_s
         self._was_airborne = airborne
         self._command = Command(-math.inf)
-        self._trim = np.zeros(3)
+        self._trim, self._expected = np.zeros(3), np.zeros(3)
         self._climbed_m = self._still_s = 0.0
 
     def takeoff(self) -> None:
         if self.status == "landed":
             self._enter("taking_off", motors=True)
-            self._trim, self._climbed_m = np.zeros(3), 0.0
+            self._trim, self._expected, self._climbed_m = np.zeros(3), np.zeros(3), 0.0
 
     def move(self, command: Command) -> None:
         self._command = command
@@ -64,11 +65,14 @@ class Control:
             return None
         wanted = self._wanted(now)
         velocity = rotation(yaw=heading(reading.attitude)) @ wanted.velocity
-        error = velocity - reading.velocity
-        trim = self._trim + TRIM_GAIN * limit_norm(error, MAX_TRIMMED_ERROR) * seconds
+        self._expected += (velocity - self._expected) * seconds / RESPONSE_S
+        drift = limit_norm(self._expected - reading.velocity, MAX_TRIMMED_ERROR)
+        trim = self._trim + TRIM_GAIN * drift * seconds
         vertical = np.clip(trim[2], -MAX_VERTICAL_TRIM, MAX_VERTICAL_TRIM)
         self._trim = np.append(limit_norm(trim[:2], MAX_LEVEL_TRIM), vertical)
-        return velocity + VELOCITY_GAIN * error + self._trim, wanted.yaw_rate
+        return velocity + VELOCITY_GAIN * (
+            velocity - reading.velocity
+        ) + self._trim, wanted.yaw_rate
 
     def _observe(self, reading: Reading, seconds: float) -> None:
         lifted = reading.airborne and not self._was_airborne

@@ -55,12 +55,12 @@ class Connection:
         self._socket.close()
 
     def _next_reply(self) -> tuple[Any, Any, Any]:
-        try:
-            while (reply := next(self._unpacker, self)) is self:
+        while True:
+            try:
+                for _, call, error, result in self._unpacker:
+                    return call, error, result
                 if not (received := self._socket.recv(READ_BYTES)):
                     raise ConnectionError("it closed the connection")
                 self._unpacker.feed(received)
-            _, call, error, result = reply
-        except (msgpack.UnpackException, ValueError, TypeError) as fault:
-            raise ConnectionError("it does not speak AirSim's protocol") from fault
-        return call, error, result
+            except (msgpack.UnpackException, ValueError, TypeError) as fault:
+                raise ConnectionError("it does not speak AirSim's protocol") from fault
