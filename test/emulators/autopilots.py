@@ -47,6 +47,7 @@ class Autopilot:
         self._mav.robust_parsing = True
         self._ground_station = mavlink.MAVLink(self, 255, 190)
         self._periods, self._due = dict(self.PERIODS), {}
+        self._requested = []
         self._now, self._height, self._landed_at = 0.0, 0.0, 0.0
         self._setpoint = Command(-math.inf)
 
@@ -66,6 +67,8 @@ class Autopilot:
                     for message in self._mav.parse_buffer(packet) or ():
                         self._handle(message)
         self._fly()
+        while self._requested:
+            self._report(mavlink.mavlink_map[self._requested.pop()].msgname, sensed)
         for number, period in self._periods.items():
             if now >= self._due.get(number, 0) - 1e-6:
                 self._due[number] = now + period
@@ -109,6 +112,13 @@ class Autopilot:
                 self.bad_setpoints += 1
 
     def _command(self, number, values):
+        if number == 511 and values[0] == 0 and not self.HEARTBEAT_ADJUSTABLE:
+            return FAILED
+        if number == 512:
+            if number in self.refused:
+                return FAILED
+            self._requested.append(int(values[0]))
+            return ACCEPTED
         if number == 511:
             self._periods[int(values[0])] = values[1] / 1e6
             return ACCEPTED
@@ -185,6 +195,7 @@ class Autopilot:
 class Px4(Autopilot):
     ID, GUIDED, PILOT_MODE = 12, "OFFBOARD", "POSCTL"
     MODES = {"OFFBOARD": 6 << 16, "POSCTL": 3 << 16, "LAND": 4 << 16 | 6 << 24}  # noqa: RUF012
+    HEARTBEAT_ADJUSTABLE = False
     PERIODS = ((0, 1.0), (1, 1.0), (30, 0.1), (32, 1.0), (245, 1.0))
     PARAMETERS = (("COM_OBL_RC_ACT", 4), ("COM_OF_LOSS_T", 1.0), ("COM_LOW_BAT_ACT", 2))
     _streaming_since, _in_failsafe = math.inf, False
@@ -236,6 +247,7 @@ class Px4(Autopilot):
 class ArduPilot(Autopilot):
     ID, GUIDED, PILOT_MODE = 3, "GUIDED", "LOITER"
     MODES = {"GUIDED": 4, "LOITER": 5, "LAND": 9}  # noqa: RUF012
+    HEARTBEAT_ADJUSTABLE = True
     PERIODS = ((0, 1.0),)  # the rest must be asked for
     PARAMETERS = (
         *(("FS_GCS_ENABLE", 5), ("SYSID_MYGCS", SYSTEM), ("FS_GCS_TIMEOUT", 5.0)),

@@ -21,7 +21,7 @@ from drone_stack.vehicles.pi.mavlink.telemetry import BootClock, Telemetry
 from drone_stack.vehicles.pi.mavlink.wire import Wire
 from drone_stack.vehicles.pi.settings import PiSettings
 
-SET_MODE, ARM, TAKE_OFF = 176, 400, 22
+SET_MODE, ARM, TAKE_OFF, REQUEST_MESSAGE = 176, 400, 22, 512
 SCENARIO = Scenario(length=15)
 only_px4 = pytest.mark.parametrize("bench", ["px4"], indirect=True)
 
@@ -118,8 +118,9 @@ def test_it_takes_off_moves_and_senses_in_our_frames_and_lands(bench):
     assert not bench.autopilot.armed and bench.drone.landed_on and not bench.drone.contacts
 
 
-def test_a_lossy_link_still_flies(bench):
-    bench.autopilot.loss = 0.2
+@pytest.mark.parametrize(("loss", "refused"), [(0.2, []), (0.0, [REQUEST_MESSAGE])])
+def test_it_still_flies_on_a_lossy_link_or_one_heartbeat_a_second(bench, loss, refused):
+    bench.autopilot.loss, bench.autopilot.refused = loss, refused
     bench.fly()
     bench.control.land()
     bench.run(15, until="landed")
@@ -175,7 +176,7 @@ def test_the_mode_is_not_asked_for_while_a_take_over_could_go_unheard(bench):
     bench.fly()
     bench.autopilot.mute = True
     bench.autopilot.flip_switch(bench.autopilot.PILOT_MODE)
-    bench.run(0.5)
+    bench.run(0.4)
     bench.control.land()
     bench.run(3)
     assert bench.autopilot.mode == bench.autopilot.PILOT_MODE

@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from drone_stack.core import topics
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.files import user_file
-from drone_stack.core.geometry import euler_angles, heading
+from drone_stack.core.geometry import euler_angles
 from drone_stack.core.stage import Inbox
 from drone_stack.vehicles.pi.driver import Pi
 from drone_stack.vehicles.pi.imu.attitude import AttitudeFilter
@@ -63,9 +63,13 @@ def turned_deg(angles):
     return unwrapped[-1] - unwrapped[0]
 
 
-def test_two_real_left_turns_are_720_degrees(replay):
-    samples = replay("rotate-ccw-around-z-pointing-up")
-    assert turned_deg([heading(imu.attitude) for imu in samples]) == pytest.approx(720, abs=15)
+@pytest.mark.parametrize(
+    ("name", "axis"),
+    [("rotate-ccw-around-x-pointing-forward", 0), ("rotate-ccw-around-z-pointing-up", 2)],
+)
+def test_two_real_turns_are_720_degrees(replay, name, axis):
+    angles = [euler_angles(imu.attitude)[axis] for imu in replay(name)]
+    assert turned_deg(angles) == pytest.approx(720, rel=0.03)  # the data sheet's scale tolerance
 
 
 def test_a_real_chip_at_rest_stays_level_and_keeps_its_heading(replay):

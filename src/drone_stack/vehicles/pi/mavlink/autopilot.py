@@ -20,7 +20,6 @@ from drone_stack.vehicles.pi.mavlink.telemetry import Telemetry
 from drone_stack.vehicles.pi.mavlink.wire import Wire
 
 RATES_HZ = {
-    "HEARTBEAT": 10,  # so that a pilot's switch is known before we next ask for anything
     "EXTENDED_SYS_STATE": 5,
     "SYS_STATUS": 10,
     "ATTITUDE": 20,

@@ -9,7 +9,7 @@ from pymavlink.dialects.v20 import ardupilotmega as mavlink
 from drone_stack.core.data import Command
 from drone_stack.core.geometry import Array
 from drone_stack.vehicles.contract import Link
-from drone_stack.vehicles.pi.mavlink.telemetry import Telemetry
+from drone_stack.vehicles.pi.mavlink.telemetry import SILENT_S, Telemetry
 from drone_stack.vehicles.pi.mavlink.wire import Wire
 
 SET_MODE, ARM = mavlink.MAV_CMD_DO_SET_MODE, mavlink.MAV_CMD_COMPONENT_ARM_DISARM
@@ -21,7 +21,7 @@ CLIMB_SPEED, SLOWEST_CLIMB = 1.0, 0.25  # m/s
 SPOOL_UP_S = 4.0
 ARRIVED_M = 0.2
 LOST_S = 1.0  # without odometry, in a take-off
-MODE_KNOWN_S = 0.35
+MODE_POLL_S, MODE_KNOWN_S = 0.15, 0.3
 REFUSAL_SHOWN_S = 10.0
 
 Task = Iterator[None]  # yields whenever it has to wait
@@ -40,7 +40,7 @@ class Control:
         self._task: Task = iter(())
         self._phase = ""  # taking_off, landing, resuming, stopping, or none
         self._command = Command(-math.inf)
-        self._sent_at = self._refused_at = -math.inf
+        self._sent_at = self._polled_at = self._refused_at = -math.inf
         self._refusal = ""
         self.in_charge = False  # we lifted it, or have moved it since the pilot let go
 
@@ -117,6 +117,9 @@ class Control:
         if self.in_charge and not (self._phase or told.airborne):  # it was flown onto the ground
             self.land()
         self.in_charge &= told.armed or self._phase == "taking_off"
+        if (told.armed or self._phase) and now - self._polled_at >= MODE_POLL_S:
+            self._polled_at = now  # PX4 lets nobody raise its heartbeat's rate above 1 Hz
+            self._wire.command(mavlink.MAV_CMD_REQUEST_MESSAGE, mavlink.MAVLINK_MSG_ID_HEARTBEAT)
         if self._streams() and now - self._sent_at >= SETPOINT_PERIOD_S:
             fresh = now - self._command.stamp <= self._link.vehicle.command_timeout_s
             self._send(self._command if fresh else Command(now))
@@ -187,7 +190,7 @@ class Control:
             if not told.airborne:
                 self._wire.command(ARM, 0)  # which either refuses in the air
             elif not (obeyed or self._in_land_mode()):
-                self._ask(SET_MODE, *self._firmware.land.request)
+                yield from self._ask(self._guided, SET_MODE, *self._firmware.land.request)
             for _ in self._wait(RETRY_S):
                 yield
                 obeyed |= self._in_land_mode()
@@ -216,16 +219,20 @@ class Control:
         for _ in range(TRIES):
             if done():
                 return
-            self._ask(command, *values)
+            yield from self._ask(lambda: not done(), command, *values)
             yield from self._wait(RETRY_S, done)
         if not done():
             verb = "refused" if command in results else "ignored"
             raise _Refused(f"{verb} {TRIES} requests {what}")
 
-    def _ask(self, command: int, *values: float) -> None:
-        """Not while we cannot hear it: a pilot may have taken over meanwhile."""
-        if self._telemetry.hears("HEARTBEAT", self._now(), MODE_KNOWN_S):
+    def _ask(self, wanted: Callable[[], bool], command: int, *values: float) -> Task:
+        """Only just after a heartbeat: later, a pilot may have taken over unheard."""
+        yield from self._wait(SILENT_S, self._knows_mode)
+        if self._knows_mode() and wanted():
             self._wire.command(command, *values)
+
+    def _knows_mode(self) -> bool:
+        return self._telemetry.hears("HEARTBEAT", self._now(), MODE_KNOWN_S)
 
     def _wait(self, seconds: float, done: Callable[[], bool] = lambda: False) -> Task:
         until = self._now() + seconds
