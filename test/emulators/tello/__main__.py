@@ -5,12 +5,13 @@ import socket
 import threading
 import time
 
-from emulators.tello.camera import FPS, Stream
+from emulators.tello.camera import Stream
 from emulators.tello.firmware import Firmware
 from emulators.tello.options import parse
 from emulators.world import World
 
 HOST = "127.0.0.1"
+BEHIND_S = 0.1  # a machine that cannot keep up loses frames, never time
 STRAY = b"\xcc\x18\x01\xb9\x88\x56\x00\xe2"  # as from its app's binary protocol
 
 
@@ -29,7 +30,7 @@ class Emulator:
         with bound() as state, bound() as video:
             self._state_to, self._video_to = state.getsockname(), video.getsockname()
         self._luck, self._started = random.Random(0), None
-        self._frames_sent_at = []
+        self._frames_sent_at = {}
         self._world.notes.update(heard=self._firmware.heard, frames_sent_at=self._frames_sent_at)
 
     def run(self):
@@ -42,8 +43,9 @@ class Emulator:
                 "video_port": self._video_to[1],
             },
         }
-        cameras = () if options.card or options.no_video else ("front",)
-        for step, (now, messages) in enumerate(self._world.run(hello, cameras, 0.05)):
+        if not options.card:
+            self._world.simulator.advance(0.0)  # the first picture is slow
+        for step, (now, messages) in enumerate(self._world.run(hello, cameras=())):
             if step == 0:
                 self._started = time.monotonic() - now
                 for job in (self._listen, self._film):
@@ -56,7 +58,7 @@ class Emulator:
             if options.noise and self._controller and step % 5 == 0:
                 for port in (self._controller, self._state_to, self._video_to):
                     self._send(STRAY, port)
-            self._stream.expose(now, messages)
+            self._stream.expose(now, skip=time.monotonic() - self._started - now > BEHIND_S)
 
     def _listen(self):
         while True:
@@ -68,9 +70,9 @@ class Emulator:
 
     def _film(self):
         while True:
-            time.sleep(-time.monotonic() % (1 / FPS))
-            if frame := self._stream.frame(time.monotonic() - self._started):
-                self._frames_sent_at.append(time.monotonic())
+            time.sleep(0.01)
+            for number, frame in self._stream.frames(time.monotonic() - self._started):
+                self._frames_sent_at[number] = time.monotonic()
                 for datagram in frame:
                     self._send(datagram, self._video_to)
 

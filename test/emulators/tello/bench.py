@@ -18,7 +18,6 @@ class Bench:
         self.simulator = Simulator(Scenario(world="hall"))
         self.firmware = Firmware(self.simulator.drone, options, self._reply)
         self._stream = Stream(self.simulator, self.firmware, options)
-        self._cameras = () if options.card else ("front",)
         self._radio = self._listeners = None
         self._steps, self._truths = 0, []
         self.filming = self.connected = True
@@ -49,16 +48,15 @@ class Bench:
     def wait(self):
         self._steps += 1
         now = self.clock()
-        messages = self.simulator.advance(now, self._cameras * self.filming)
+        messages = self.simulator.advance(now, cameras=())
         self.firmware.step(now)
         self._truths.append(self.simulator.drone.truth(now))
-        if self.filming:
-            self._stream.expose(now, messages)
+        self._stream.expose(now, skip=not self.filming)
         if self._listeners and self.connected:
             if self.firmware.in_sdk_mode and self._steps % 2:
                 self._listeners.state(now, self.firmware.state(messages).encode())
-            if self.filming:
-                for datagram in self._stream.frame(now):
+            for _, frame in self._stream.frames(now + 1e-6):
+                for datagram in frame:
                     self._listeners.video(now, datagram)
                 time.sleep(0.004)  # for the decoder's thread
             self._listeners.beat(now)

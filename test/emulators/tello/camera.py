@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from drone_stack.core import topics
 from drone_stack.core.camera import Camera
+from drone_stack.core.data import Odometry
 from drone_stack.simulation.simulator import MOUNTS
 
 FPS, KEYFRAME_EVERY, KILOBITS_A_SECOND = 30, 30, 2500
@@ -42,10 +42,21 @@ def card_number(image):
     return int((stripes > 128) @ (1 << np.arange(BITS)))
 
 
+def between(before, after, stamp):
+    share = (stamp - before.stamp) / (after.stamp - before.stamp)
+    turn = cv2.Rodrigues(before.attitude.T @ after.attitude)[0]
+    attitude = before.attitude @ cv2.Rodrigues(share * turn)[0]
+    position = before.position + share * (after.position - before.position)
+    return Odometry(stamp, position, attitude, after.velocity)
+
+
+def view(simulator, camera, mount, truth):
+    optical = truth.attitude @ MOUNTS[mount]
+    return simulator.renderer.colour_and_depth(camera, truth.position, optical)[0]
+
+
 def ground(simulator, truth):
-    optical = truth.attitude @ MOUNTS["down"]
-    image, _ = simulator.renderer.colour_and_depth(DOWN, truth.position, optical)
-    return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    return cv2.cvtColor(view(simulator, DOWN, "down", truth), cv2.COLOR_RGB2GRAY)
 
 
 class Encoder:
@@ -58,13 +69,14 @@ class Encoder:
         codec.options = {
             "preset": "ultrafast",
             "tune": "zerolatency",
-            "x264-params": f"cabac=1:keyint={KEYFRAME_EVERY}:scenecut=0:bitrate={rate}:"
+            "forced-idr": "1",
+            "x264-params": f"cabac=1:keyint=infinite:scenecut=0:bitrate={rate}:"
             f"vbv-maxrate={rate}:vbv-bufsize={rate // 10}",
         }
         self._grain = rng.integers(0, 5, (height + 64, width), np.uint8)
-        self._rng, self._count, self._reformatter = rng, 0, VideoReformatter()
+        self._rng, self._keyframe, self._reformatter = rng, -math.inf, VideoReformatter()
 
-    def encode(self, picture):
+    def encode(self, picture, number):
         """With a sensor's grain, so that frames fill as many datagrams as real ones."""
         width, height = SIZES[self.camera]
         frame = av.VideoFrame.from_ndarray(picture, "rgb24")
@@ -74,46 +86,47 @@ class Encoder:
         planes, shift = frame.to_ndarray(), self._rng.integers(64)
         planes[:height] = cv2.add(planes[:height], self._grain[shift : shift + height])
         frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
-        frame.pts, self._count = self._count, self._count + 1
+        frame.pts = number
+        if number - self._keyframe >= KEYFRAME_EVERY:  # by the clock, also if frames were skipped
+            self._keyframe, frame.pict_type = number, av.video.frame.PictureType.I
         return list(datagrams(b"".join(map(bytes, self._codec.encode(frame)))))
 
 
 class Stream:
-    """`expose` at each step of the simulator, and `frame` FPS times a second."""
+    """`expose` at each step of the simulator; `frames` gives what is due by then."""
 
     def __init__(self, simulator, firmware, options):
         self._simulator, self._firmware, self._options = simulator, firmware, options
-        self._pictures = deque(maxlen=30)
+        self._pictures = deque(maxlen=FPS)  # number, camera, picture
         self._rng = np.random.default_rng(0)
-        self._encoder = None
-        self.sent = 0
+        self._before = self._encoder = None
 
-    def expose(self, now, messages):
-        if self._firmware.camera == "down":
-            grey = ground(self._simulator, self._simulator.drone.truth(now))
-            grey = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
-            self._pictures.append((now, "down", np.rot90(grey).copy()))  # it is mounted sideways
-        elif frame := dict(messages).get(topics.FRONT_IMAGE):
-            self._pictures.append((frame.stamp, "front", frame.image))
-
-    def frame(self, now):
-        """The datagrams of the picture that was taken `video_delay` ago."""
+    def expose(self, now, skip=False):
+        """The frames since the last step, from poses in between."""
         options, firmware = self._options, self._firmware
-        if not firmware.streaming or options.no_video or firmware.motor_s >= options.video_stops:
-            return []
-        taken = now - options.video_delay
-        if options.card:
-            camera, picture = "front", card(self.sent)
-        else:
-            near = [each for each in list(self._pictures) if abs(each[0] - taken) < 0.051]
-            if not near:
-                return []
-            _, camera, picture = min(near, key=lambda each: abs(each[0] - taken))
-        if self._encoder is None:  # the camera runs all the time, so we join between keyframes
-            self._encoder = Encoder(camera, self._rng)
-            for _ in range(KEYFRAME_EVERY - 8):
-                self._encoder.encode(picture)
-        elif camera != self._encoder.camera:
-            self._encoder = Encoder(camera, self._rng)
-        self.sent += 1
-        return self._encoder.encode(picture)
+        before, after = self._before, self._simulator.drone.truth(now)
+        self._before = after
+        dead = options.no_video or firmware.motor_s >= options.video_stops
+        if skip or dead or before is None or not firmware.streaming:
+            return
+        for number in range(int(before.stamp * FPS + 1e-6) + 1, int(now * FPS + 1e-6) + 1):
+            truth = between(before, after, number / FPS)
+            self._pictures.append((number, firmware.camera, self._picture(number, truth)))
+
+    def frames(self, now):
+        """The number and datagrams of each picture that was taken `video_delay` ago."""
+        while self._pictures and self._pictures[0][0] / FPS + self._options.video_delay <= now:
+            number, camera, picture = self._pictures.popleft()
+            if self._encoder is None:  # the camera runs all the time, so we join between keyframes
+                self._encoder = Encoder(camera, self._rng)
+                self._encoder.encode(picture, number - KEYFRAME_EVERY + 8)
+            elif camera != self._encoder.camera:
+                self._encoder = Encoder(camera, self._rng)
+            yield number, self._encoder.encode(picture, number)
+
+    def _picture(self, number, truth):
+        if self._options.card:
+            return card(number)
+        if self._firmware.camera == "down":  # it is mounted sideways
+            return cv2.cvtColor(np.rot90(ground(self._simulator, truth)).copy(), cv2.COLOR_GRAY2RGB)
+        return view(self._simulator, self._simulator.world.airframe.front_camera, "front", truth)

@@ -14,10 +14,12 @@ def parse(words=None):
     add("--full-speed", type=float, default=0.96, help="m/s at full stick")
     add("--full-climb", type=float, default=0.7, help="m/s at full stick")
     add("--full-turn", type=float, default=90, help="Degrees a second at full stick")
-    add("--video-delay", type=float, default=0.2, help="Seconds, at least 0.1")
+    add("--video-delay", type=float, default=0.2, help="Seconds")
     add("--loss", type=float, default=0.0, help="Share of all datagrams that is lost")
     add("--battery", type=int, default=87, help="Percent")
-    add("--card", action="store_true", help="Show a red card with the time, not the world")
+    add(
+        "--card", action="store_true", help="Show a red card with the frame's number, not the world"
+    )
     add("--no-state", action="store_true", help="As behind a firewall")
     add("--no-video", action="store_true")
     add("--video-stops", type=float, default=float("inf"), help="At this motor time")

@@ -100,8 +100,8 @@ def test_a_hung_caller_is_stopped_and_then_left_to_the_tello(on_bench):
     hung_at = bench.clock()
     for _ in range(400):
         bench.wait()
-    assert bench.firmware.heard[-1][1] == STOP
-    assert min(at for at, text in bench.firmware.heard if at > hung_at) <= hung_at + 0.5
+    assert set(bench.commands(since=hung_at)) == {STOP}
+    assert min(at for at, _ in bench.firmware.heard if at > hung_at) <= hung_at + 0.5
     assert bench.simulator.drone.mode == "landed"
 
 
@@ -131,6 +131,15 @@ def test_closing_lands_even_a_take_off_that_has_not_shown(on_bench):
     bench.tello.takeoff()
     bench.tello.close()
     assert bench.clock() > 3 and bench.simulator.drone.landed_on == "floor"
+
+
+def test_a_lost_emergency_is_repeated_before_closing(on_bench):
+    bench = flying(on_bench("--card"))
+    bench.connected = False
+    bench.tello.cut_motors()
+    bench.connected = True
+    bench.tello.close()
+    assert bench.simulator.drone.mode == "crashed" and "land" not in bench.commands()
 
 
 def test_a_silent_link_gives_no_data_and_no_false_landing(on_bench):

@@ -130,8 +130,8 @@ def test_a_standard_tello_with_a_flat_battery_on_a_bad_link():
     for _, image in frames:
         assert np.median(image[40:], axis=(0, 1)) == pytest.approx(RED, abs=30)
     # Read at 5 Hz, a queue would be seconds behind by now. A lost datagram can spoil a number.
-    sent_at = dict(enumerate(running.score["frames_sent_at"]))
-    ages = [seen - sent_at.get(card_number(image), 0) for seen, image in frames]
+    sent_at = running.score["frames_sent_at"]
+    ages = [seen - sent_at.get(str(card_number(image)), 0) for seen, image in frames]
     assert 0 < min(ages[-7:]) < 0.25
 
 

@@ -17,12 +17,12 @@ from drone_stack.vehicles.tello.video import START_CODE, Decoder, Video
 
 def encoded(camera, numbers):
     encoder = Encoder(camera, np.random.default_rng(0))
-    return [encoder.encode(card(number)) for number in numbers]
+    return [encoder.encode(card(number), number) for number in numbers]
 
 
 @pytest.fixture(scope="module")
 def front():
-    return encoded("front", [0] * 30 + list(range(35)))[30:]  # once the bit rate has settled
+    return encoded("front", range(-30, 35))[30:]  # once the bit rate has settled
 
 
 @pytest.fixture

@@ -158,6 +158,6 @@ class Tello(Driver):
         decoder = self._cameras.video.decoder
         counts = (
             f"{decoder.frames} {decoder.camera} frames, {decoder.damaged} damaged; "
-            f"{self._session.bad_states} unreadable states"
+            f"{self._session.unreadable} unreadable datagrams"
         )
         return Diagnostic(now, "tello", fault is None, fault or counts)

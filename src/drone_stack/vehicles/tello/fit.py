@@ -26,8 +26,10 @@ FAILED = "the calibration failed, and nothing was saved"
 def fit_traits(log: Log) -> Traits:
     delay_s, yaw_sign = _video(log)
     axes = _axes(log, yaw_sign)
-    start, end = log.yardstick.start, log.yardstick.end
-    speed_scale = YARDSTICK_CM / 100 / max(_distance(log, axes, start, end)[0], 1e-3)
+    read_m = _distance(log, axes, *log.yardstick)[0]
+    if read_m < YARDSTICK_CM / 100 / 3:
+        raise DroneStackError(f"{FAILED}: it did not fly forward when asked. Try again")
+    speed_scale = YARDSTICK_CM / 100 / read_m
     ranges = np.array([state.range_m for state in log.states])
     level = [leg for leg in log.legs if any(leg.sticks[:2])]
     vertical = [leg for leg in log.legs if leg.sticks[2]]

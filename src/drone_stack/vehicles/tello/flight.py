@@ -46,11 +46,10 @@ class Flight:
         self.state: State | None = None
         self.aloft = False
         self.answered = False  # the last `takeoff`, with the `ok` that ends it
-        self._climbing = self._cut = self._crashed = False
+        self._climbing = self._landing = self._cut = self._crashed = False
         self._refusal, self._refused_at = "", -math.inf
         self._takeoff_at = self._lifted_at = self._clear_at = -math.inf
         self._motors = Motors()
-        self._land_since: float | None = None
         self._land_at = math.inf
         self._sticks_lock = threading.Lock()
         self._moved_at = self._sticks_sent_at = -math.inf
@@ -61,12 +60,12 @@ class Flight:
             return "crashed"
         if not self.aloft:
             return "landed"
-        if self._land_since is not None:
+        if self._landing:
             return "landing"
         return "taking_off" if self._climbing else "flying"
 
     def may_be_aloft(self, now: float) -> bool:
-        return not self._cut and (self.aloft or now - self._takeoff_at < LIFT_OFF_S)
+        return self.aloft or now - self._takeoff_at < LIFT_OFF_S
 
     def refusal(self, now: float) -> str:
         """Its answer to a recent `takeoff` that it did not obey."""
@@ -75,7 +74,7 @@ class Flight:
     def takeoff(self, now: float) -> None:
         """Sent once. Only a new request, after this one has come to nothing, sends it again."""
         if not (self._cut or self.may_be_aloft(now)):
-            self._takeoff_at, self._land_since, self._land_at = now, None, math.inf
+            self._takeoff_at, self._landing, self._land_at = now, False, math.inf
             self._climbing, self.answered, self._crashed = True, False, False
             self._send("takeoff")
 
@@ -92,12 +91,12 @@ class Flight:
             self._send(command)
 
     def land(self, now: float) -> None:
-        if self._land_since is None:
-            self._land_since = now
+        if not (self._landing or self._cut):
+            self._landing = True
             self._prepare_landing(now)
 
     def break_off(self) -> None:
-        self._land_since, self._land_at, self._climbing = None, math.inf, False
+        self._landing, self._land_at, self._climbing = False, math.inf, False
 
     def cut_motors(self, now: float) -> None:
         self._send("emergency")
@@ -112,14 +111,16 @@ class Flight:
         """The Tello holds its last sticks, so this guards against a caller that hangs."""
         with self._sticks_lock:
             stale = 0 < now - self._moved_at - STICKS_LAST_S < CENTRING_S
-            if stale and now - self._sticks_sent_at >= REPEAT_S and self._land_since is None:
+            if stale and now - self._sticks_sent_at >= REPEAT_S and not self._landing:
                 self._send_sticks(now, CENTRED)
 
     def tick(self, now: float) -> None:
         """Repeats what has not yet had its effect, and keeps a hover alive."""
         if not self.may_be_aloft(now):
             return
-        if self._land_since is None:
+        if self._cut:
+            self._send("emergency")
+        elif not self._landing:
             if self.status == "flying" and now - self._sticks_sent_at > CENTRING_S:
                 self.centre(now)
         elif now >= self._land_at:
@@ -132,7 +133,7 @@ class Flight:
         if reply.lower() == "ok":
             if self.aloft:
                 self._climbing, self.answered = False, True
-        elif self.may_be_aloft(stamp) and not self.aloft and self._land_since is None:
+        elif "error" in reply.lower() and self.may_be_aloft(stamp) and not self._landing:
             self._refusal, self._refused_at = reply, stamp
 
     def hear_state(self, state: State) -> None:
@@ -147,7 +148,7 @@ class Flight:
             if not state.grounded and (motors.turning or self.may_be_aloft(now)):
                 self.aloft, self._lifted_at = True, now
         elif (was_turning and not motors.turning) or (
-            resting and (self._land_since is not None or not motors.turning)
+            resting and (self._landing or not motors.turning)
         ):
             self.aloft = False
             self._crashed |= max(abs(state.roll), abs(state.pitch)) > OVERTURNED_RAD

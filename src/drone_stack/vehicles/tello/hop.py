@@ -15,7 +15,7 @@ from drone_stack.vehicles.tello.state import State
 THROW = 50
 LEG_S, REST_S = 1.8, 1.0
 YARDSTICK_CM = 100
-TAKEOFF_S, MOVE_S = 12.0, 8.0  # a real one took 8.7 s to take off, and 2.3 s for 50 cm
+TAKEOFF_S, MOVE_S = 10.0, 8.0  # a real one took 8.7 s to take off, and 2.3 s for 50 cm
 GLIMPSE_WIDTH = 160
 HEIGHT_M, THROW_PER_M, MOST_TRIM = 1.0, 50, 25  # left to itself, a Tello creeps up or down
 
@@ -36,7 +36,7 @@ class Log:
     states: list[State] = field(default_factory=list)
     glimpses: list[tuple[float, Array]] = field(default_factory=list)  # arrival, grey picture
     legs: list[Leg] = field(default_factory=list)
-    yardstick: Leg = field(default=Leg(CENTRED, 0.0, 0.0))  # it flew YARDSTICK_CM forward
+    yardstick: tuple[float, float] = (0.0, 0.0)  # between these times it flew YARDSTICK_CM
 
 
 class Hop:
@@ -83,7 +83,7 @@ class Hop:
         if replies and replies[0].lower() != "ok":
             raise DroneStackError(f"the Tello answered forward with '{replies[0]}': try more light")
         self._spend(REST_S, CENTRED)
-        self._log.yardstick = Leg(CENTRED, start, self._clock())
+        self._log.yardstick = (start, self._clock())
 
     def _fly_legs(self, *legs: Sticks, looking: bool = False) -> None:
         for sticks in legs:
@@ -102,7 +102,7 @@ class Hop:
         self,
         seconds: float,
         sticks: Sticks | None = None,
-        done: Callable[[], object] = bool,
+        done: Callable[[], object] = lambda: False,
         looking: bool = False,
     ) -> None:
         session, video, deadline = (

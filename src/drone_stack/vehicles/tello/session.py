@@ -25,7 +25,7 @@ class Session:
         self.flight = Flight(radio.send)
         self.flight.centre(clock())  # first of all: a process that died left its sticks held
         self.replies: deque[str] = deque(maxlen=MAX_UNREAD)
-        self.bad_states = 0
+        self.unreadable = 0
         self._unread: deque[tuple[float, str, bool]] = deque(maxlen=MAX_UNREAD)
         self._greeted_at = clock()
         radio.listen(
@@ -63,20 +63,20 @@ class Session:
         states = []
         while self._unread:
             stamp, text, is_reply = self._unread.popleft()
-            if is_reply:
+            if is_reply and text:
                 self.replies.append(text)
                 self.flight.hear_reply(stamp, text)
             elif state := parse_state(stamp, text):
                 states.append(state)
                 self.flight.hear_state(state)
             else:
-                self.bad_states += 1
+                self.unreadable += 1
         return states
 
     def keep_up(self, now: float) -> None:
         """Once a tick."""
         self.flight.tick(now)
-        if self.flight.status in ("taking_off", "landing"):  # it is busy, and these can wait
+        if self.flight.may_be_aloft(now) and self.flight.status != "flying":  # it is busy
             return
         if not self.silent(now):
             self.cameras.keep_streaming(now, self.radio.send)
@@ -84,7 +84,7 @@ class Session:
             self._greeted_at = now
             self.radio.send("command")  # it may have been given a new battery
 
-    def wait(self, seconds: float, done: Callable[[], object] = bool) -> bool:
+    def wait(self, seconds: float, done: Callable[[], object] = lambda: False) -> bool:
         """Whether `done` came true in time."""
         deadline = self.clock() + seconds
         while not done() and self.clock() < deadline:
@@ -119,8 +119,9 @@ class Session:
 
 
 def _text(datagram: bytes) -> str:
-    """Printable, since a reply may be quoted on a terminal."""
-    return "".join(filter(str.isprintable, datagram.decode("ascii", "ignore"))).strip()
+    """Empty for anything but text: a Tello also sends scraps of its app's binary protocol."""
+    text = datagram.decode("latin-1").strip(" \r\n\0")
+    return text if text.isascii() and text.isprintable() else ""
 
 
 def _unheard(name: str, what: str, port: int) -> str:
