@@ -37,9 +37,8 @@ def rotation(roll: float = 0.0, pitch: float = 0.0, yaw: float = 0.0) -> Array:
 
 def euler_angles(world_from_body: Array) -> tuple[float, float, float]:
     """Roll, pitch and yaw: the inverse of `rotation`."""
-    r = world_from_body
-    pitch = math.atan2(-r[2, 0], math.hypot(r[0, 0], r[1, 0]))
-    return math.atan2(r[2, 1], r[2, 2]), pitch, math.atan2(r[1, 0], r[0, 0])
+    (xx, _, _), (yx, _, _), (zx, zy, zz) = world_from_body.tolist()
+    return math.atan2(zy, zz), math.atan2(-zx, math.hypot(xx, yx)), math.atan2(yx, xx)
 
 
 def heading(world_from_body: Array) -> float:
@@ -53,7 +52,7 @@ def tilt_of(world_from_body: Array) -> Array:
 
 
 def rotation_from_wxyz(wxyz: Array) -> Array:
-    w, x, y, z = wxyz / np.linalg.norm(wxyz)
+    w, x, y, z = (wxyz / math.hypot(*wxyz.tolist())).tolist()  # floats are quicker than NumPy's
     return np.array(
         [
             [1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)],
@@ -64,8 +63,8 @@ def rotation_from_wxyz(wxyz: Array) -> Array:
 
 
 def wxyz_from_rotation(world_from_body: Array) -> Array:
-    halves = np.array(euler_angles(world_from_body)) / 2
-    (cr, cp, cy), (sr, sp, sy) = np.cos(halves), np.sin(halves)
+    halves = [angle / 2 for angle in euler_angles(world_from_body)]
+    (cr, cp, cy), (sr, sp, sy) = map(math.cos, halves), map(math.sin, halves)
     return np.array(
         [
             cr * cp * cy + sr * sp * sy,

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 import cv2
-import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from drone_stack.core.camera import resize
@@ -88,9 +87,10 @@ class Model:
 
     def __call__(self, image: Array) -> dict[str, Array]:
         """Each output, without its batch axis, for one RGB frame of any size."""
-        return self.infer(prepare(image, self.card)[None].astype(np.float32))
+        return self.infer(prepare(image, self.card))
 
     def infer(self, pixels: Array) -> dict[str, Array]:
-        self._interpreter.set_tensor(self._input, pixels)
+        """The same, for a frame as `prepare` returns it."""
+        self._interpreter.tensor(self._input)()[0] = pixels
         self._interpreter.invoke()
         return {name: self._interpreter.get_tensor(at)[0] for name, at in self._outputs.items()}

@@ -11,6 +11,7 @@ from drone_stack.core.camera import Camera, body_from_optical
 from drone_stack.core.geometry import Array, rotation
 
 MAX_OBLIQUITY_RAD = math.radians(65)  # from straight down: beyond it, things hide too much ground
+_SHARES = np.array([(x, y) for x in (0, 0.5, 1) for y in (0, 0.5, 1)])  # of a frame's sides
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,23 +58,22 @@ class GroundView:
 
     def pixels(self, points: Array) -> Array:
         """Where ground points (n, 2) appear; NaN for those behind the camera."""
-        optical = np.column_stack([points, np.ones(len(points))]) @ self._optical_from_point.T
+        optical = points @ self._optical_from_point[:, :2].T + self._optical_from_point[:, 2]
         return np.where(optical[:, 2:] > 0, self.camera.project(optical), np.nan)
 
     def points(self, pixels: Array, above_m: float = 0.0) -> Array:
         """What pixels (n, 2) see at that level; rays too oblique to use are cut short."""
         rays = self.camera.rays(pixels) @ self.ground_from_optical.T
-        least = np.linalg.norm(rays[:, :2], axis=1) / math.tan(MAX_OBLIQUITY_RAD)
+        least = np.hypot(rays[:, 0], rays[:, 1]) / math.tan(MAX_OBLIQUITY_RAD)
         return rays[:, :2] * ((self.height_m - above_m) / np.maximum(-rays[:, 2], least))[:, None]
 
     def footprint(self, cells: int) -> Grid:
         """A grid over all that is seen, with that many cells along its longer side."""
-        shares = np.array([(x, y) for x in (0, 0.5, 1) for y in (0, 0.5, 1)])
-        seen = self.points(shares * (self.camera.width, self.camera.height) - 0.5)
-        low, extent = seen.min(axis=0), np.ptp(seen, axis=0)
-        cell_m = float(extent.max()) / cells
-        columns, rows = np.ceil(extent / cell_m).astype(int) + 1
-        return Grid(low, cell_m, (int(rows), int(columns)))
+        xs, ys = self.points(_SHARES * (self.camera.width, self.camera.height) - 0.5).T.tolist()
+        extents = max(ys) - min(ys), max(xs) - min(xs)
+        cell_m = max(extents) / cells
+        rows, columns = (math.ceil(extent / cell_m) + 1 for extent in extents)
+        return Grid(np.array([min(xs), min(ys)]), cell_m, (rows, columns))
 
     def laid_on(self, grid: Grid, layers: Array) -> Array:
         """Float32 `layers` (rows, columns, up to 4), which span the frame, as seen from above.

@@ -1,7 +1,6 @@
 """Frames on which no network should be believed."""
 
 import cv2
-import numpy as np
 
 from drone_stack.core.camera import resize
 from drone_stack.core.geometry import Array
@@ -28,7 +27,7 @@ def frame_fault(image: Array) -> str | None:
     sharpest = _sharpest_edge(fine)
     if sharpest < max(MIN_EDGE, MIN_SHARPNESS * _sharpest_edge(coarse)):
         return "the frame is blurred"
-    if np.array_equal(image[::8, ::8, 0], image[::8, ::8, 1]):
+    if image[::8, ::8, 0].tobytes() == image[::8, ::8, 1].tobytes():
         return "the frame is grey, and without colour trees look like paving"
     return None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 
 import cv2
@@ -35,12 +35,14 @@ class Segmentation:
 
     @cached_property
     def _probabilities(self) -> Array:
-        odds = np.exp(self.logits - self.logits.max(axis=0))
-        return np.asarray(odds / odds.sum(axis=0))
+        odds: Array = self.logits - np.maximum.reduce(self.logits)
+        np.exp(odds, out=odds)
+        odds /= np.add.reduce(odds)
+        return odds
 
     def probability(self, grounds: Sequence[Ground]) -> Array:
         """Of being any of `grounds`: float32 (rows, columns)."""
-        return np.asarray(self._probabilities[list(grounds)].sum(axis=0))
+        return reduce(np.add, (self._probabilities[int(ground)] for ground in grounds))
 
     def likeliest(self, width: int, height: int) -> Array:
         """The likeliest class of each pixel: uint8 (height, width)."""
@@ -79,5 +81,5 @@ class GroundSegmenter:
             got = f"{image.dtype} {image.shape}"
             raise DroneStackError(f"a frame must be uint8 (height, width, 3), not {got}")
         small = prepare(image, self.card)
-        logits = self._model(small)["logits"]
-        return Segmentation(logits, self.limits.person_threshold, frame_fault(small))
+        fault = frame_fault(small)  # first, while the frame is in the cache
+        return Segmentation(self._model.infer(small)["logits"], self.limits.person_threshold, fault)

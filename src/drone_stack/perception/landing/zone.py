@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache, reduce
 
 import cv2
 import numpy as np
@@ -40,13 +41,18 @@ class Zone:
 
 
 def circle(centre: Array, radius: float, count: int = 24) -> Array:
+    return centre + radius * _unit_circle(count)
+
+
+@cache
+def _unit_circle(count: int) -> Array:
     angles = np.arange(count) * (math.tau / count)
-    return centre + radius * np.column_stack([np.cos(angles), np.sin(angles)])
+    return np.column_stack([np.cos(angles), np.sin(angles)])
 
 
 def distance_to(found: Array) -> Array:
     """Cells from each cell's centre to the edge of the nearest `found`; huge if there is none."""
-    if not found.any():
+    if not np.count_nonzero(found):
         return np.full(found.shape, 1e6, np.float32)
     return cv2.distanceTransform((~found).view(np.uint8), cv2.DIST_L2, 5) - np.float32(0.5)
 
@@ -87,12 +93,13 @@ def zone_on_ground(seen: Segmentation, view: GroundView, settings: ZoneSettings)
     grid = view.footprint(CELLS)
     above = view.laid_on(grid, cv2.merge(_layers(seen, settings)))
     allowed, people, vehicles = cv2.split(above)
-    room = np.minimum.reduce(
+    room = reduce(
+        np.minimum,
         [
             room_within(allowed > settings.confidence),
             distance_to(people > seen.person_threshold) - settings.people_gap_m / grid.cell_m,
             distance_to(vehicles > VEHICLE_THRESHOLD) - settings.vehicle_gap_m / grid.cell_m,
-        ]
+        ],
     )
     best = peak(room)
     if room[best] * grid.cell_m < settings.radius_m:
@@ -103,7 +110,8 @@ def zone_on_ground(seen: Segmentation, view: GroundView, settings: ZoneSettings)
 def pictured(centre_m: Array, radius_m: float, view: GroundView) -> Zone:
     """The ellipse that a circle on the ground makes in the frame."""
     rim = view.pixels(circle(centre_m, radius_m, 12))
-    middle, spread = rim.mean(axis=0), float(rim.std(axis=0).max())
+    middle = (rim[0] + rim[6]) / 2
+    spread = max(math.dist(point, middle) for point in rim[:6].tolist())
     scaled = (rim - middle) * (100 / spread)  # OpenCV fits in single precision
     (x, y), axes, degrees = cv2.fitEllipse(scaled.astype(np.float32))
     short, long = (axis * spread / 200 for axis in axes)
