@@ -1,6 +1,7 @@
 """The entry point. A command's module is imported only when it is called, to start fast."""
 
 import importlib
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,9 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from drone_stack.core.errors import DroneStackError
+
+# Our matrices are too small to share, and a pool of threads for them only slows every start.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 # "bench route" is the function `command` in cli/bench_route.py.
 COMMANDS = {
@@ -33,6 +37,7 @@ COMMANDS = {
     "bench avoid": "Reactive flight through corridors, beside the peers.",
     "bench landing": "Closed-loop landings, beside the baselines.",
     "bench mission": "Deliveries past new obstacles and walkers, and injected faults.",
+    "bench speed": "Time per frame, CPU, memory and start-up, beside the papers.",
 }
 GROUPS = {
     "train": "Train and export a model.",

@@ -35,8 +35,7 @@ def flight_network(own_clock: bool = True) -> Iterator[Network]:
     arguments = ["--ros-args", "--disable-external-lib-logs", "-r", f"__ns:=/{namespace}"]
     arguments += ["-r", "/diagnostics:=diagnostics"] * own_clock
     with own_domain(namespace) as domain:
-        own = {"ROS_DOMAIN_ID": str(domain), "OPENBLAS_NUM_THREADS": "1"}  # pools would fight
-        yield Network(domain, arguments, confined(os.environ) | own)
+        yield Network(domain, arguments, confined(os.environ) | {"ROS_DOMAIN_ID": str(domain)})
 
 
 def confined(environment: Mapping[str, str]) -> dict[str, str]:

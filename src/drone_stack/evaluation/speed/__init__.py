@@ -1,0 +1,1 @@
+"""How fast each stage and the whole graph run, and what they cost."""
