@@ -145,6 +145,15 @@ def test_a_drone_that_will_not_lift_off_is_disarmed(bench):
     assert "to take off" in bench.control.refusal and not bench.autopilot.armed
 
 
+def test_a_drone_that_its_pilot_has_armed_is_left_alone(bench):
+    bench.autopilot.arm()
+    bench.run(1.1)
+    assert not bench.control.refusal
+    bench.control.takeoff()
+    bench.run(2)
+    assert "armed by someone else" in bench.control.refusal and not bench.autopilot.commands
+
+
 @pytest.mark.parametrize("after_s", np.arange(0.1, 3.2, 0.5))
 def test_a_landing_at_any_moment_of_the_take_off_ends_disarmed(bench, after_s):
     bench.control.takeoff()
@@ -202,7 +211,7 @@ def test_a_pilot_s_own_landing_is_not_broken_off(bench):
     bench.control.land()
     bench.control.break_off()
     bench.run(8, until="landed")
-    assert bench.autopilot.modes == [bench.autopilot.GUIDED, "LAND"]
+    assert bench.autopilot.modes == [bench.autopilot.GUIDED, "LAND"] and not bench.autopilot.armed
 
 
 def test_a_pilot_hands_over_by_the_mode_switch(bench):

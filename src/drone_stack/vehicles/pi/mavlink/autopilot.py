@@ -86,10 +86,7 @@ class Autopilot:
     @property
     def objection(self) -> str:
         with self._lock:
-            foreign = self._telemetry.armed and not (self._control.in_charge or self._control.busy)
-            armed = "it is armed already: disarm it, or fly it by radio and hand over in the air"
-            grounded = foreign and not self._telemetry.airborne
-            return self._control.refusal or self._unfit() or (armed if grounded else "")
+            return self._control.refusal or self._unfit()
 
     def sense(self, now: float) -> list[Message]:
         with self._lock:

@@ -57,8 +57,8 @@ class Control:
         if self._phase == "stopping":
             return "crashed"
         if not told.airborne:  # a landing ends when the motors stand still
-            ending = told.armed and self._phase == "landing" and not self.refusal
-            return "landing" if ending else "landed"
+            ending = told.armed and (self._phase == "landing" or self._in_land_mode())
+            return "landing" if ending and not self.refusal else "landed"
         if self._phase:
             return "taking_off" if self._phase == "taking_off" else "landing"
         if self._in_land_mode() or told.landed_state == mavlink.MAV_LANDED_STATE_LANDING:
@@ -67,15 +67,15 @@ class Control:
         return "taking_off" if lifting else "flying"
 
     @property
-    def busy(self) -> bool:
-        return bool(self._phase)
-
-    @property
     def refusal(self) -> str:
         return self._refusal if self._now() - self._refused_at < REFUSAL_SHOWN_S else ""
 
     def takeoff(self) -> None:
-        if not (self._phase or self._telemetry.armed):
+        if self._phase or self._telemetry.airborne:
+            return
+        if self._telemetry.armed:
+            self._refuse("was armed by someone else: disarm it first")
+        else:
             self._begin("taking_off", self._take_off())
 
     def move(self, command: Command) -> None:
@@ -111,8 +111,7 @@ class Control:
             self._phase = ""
         except _Refused as refusal:
             quote = f' ("{told.warning}")' if told.warning else ""
-            self._refusal = f"{self._firmware.name} {refusal}{quote}: see its ground station"
-            self._refused_at = now
+            self._refuse(f"{refusal}{quote}: see its ground station")
             self._begin("landing", self._land())
         if self.in_charge and not (self._phase or told.airborne):  # it was flown onto the ground
             self.land()
@@ -123,6 +122,9 @@ class Control:
         if self._streams() and now - self._sent_at >= SETPOINT_PERIOD_S:
             fresh = now - self._command.stamp <= self._link.vehicle.command_timeout_s
             self._send(self._command if fresh else Command(now))
+
+    def _refuse(self, why: str) -> None:
+        self._refusal, self._refused_at = f"{self._firmware.name} {why}", self._now()
 
     def _streams(self) -> bool:
         if self._phase in ("taking_off", "resuming"):  # it would cancel ArduPilot's take-off
