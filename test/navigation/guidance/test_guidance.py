@@ -14,6 +14,7 @@ from drone_stack.navigation.guidance.nlgl import Nlgl, drag_speed_limit, level_d
 from drone_stack.navigation.guidance.path import Path, path_of
 from drone_stack.navigation.guidance.settings import GuidanceSettings
 from drone_stack.navigation.guidance.stage import Guidance
+from drone_stack.navigation.guidance.tracker import RouteTracker
 from drone_stack.perception.locator.route import KEYFRAME_ROW, Route
 
 SETTINGS = GuidanceSettings(speed=5)
@@ -128,6 +129,16 @@ def test_a_vague_first_fix_does_not_shut_out_the_right_place():
     drone = Hovering()
     drone.after(1, 40, sigma=2.5)
     assert drone.after(1, 0)[0] == "working"
+
+
+def test_vague_fixes_are_followed_to_the_very_end():
+    route = route_along(np.outer(np.arange(0, 45, 1.5), (1, 0, 0)), 0.0)
+    tracker = RouteTracker(route)
+    for keyframe, position in enumerate(route.keyframes["position"]):
+        odometry = Pose(keyframe / 2, position, 0.0)
+        tracker.fuse(Fix(odometry.stamp, keyframe, covariance=np.eye(4)), odometry)
+        tracker.advance(odometry)
+    assert tracker.last_fix_stamp == odometry.stamp
 
 
 def test_a_flight_does_not_begin_at_the_end_of_a_loop():

@@ -3,12 +3,16 @@
 import numpy as np
 import pytest
 
+from drone_stack.core import topics
 from drone_stack.core.camera import Camera, body_from_optical
+from drone_stack.core.data import Frame, Status
 from drone_stack.core.files import shipped
 from drone_stack.core.geometry import heading, rotation
+from drone_stack.core.stage import Inbox, step_if_due
 from drone_stack.perception.locator.aligner import Sight
 from drone_stack.perception.locator.locator import Locator
 from drone_stack.perception.locator.place import Places
+from drone_stack.perception.locator.stage import LocatorStage
 from drone_stack.simulation.pilot import ScriptedPilot, piloted_flight, teaching_scenario
 from drone_stack.simulation.scenario import Scenario
 from drone_stack.simulation.simulator import Simulator
@@ -77,3 +81,16 @@ def test_a_blank_frame_is_lost_at_once(taught, locator, level):
     assert (
         locator.locate(0.1, Sight.of(np.full_like(seen.image, level), seen.camera)).keyframe is None
     )
+
+
+def test_a_lost_locator_stops_searching_while_the_drone_lands(locator):
+    stage, inbox = LocatorStage(locator), Inbox()
+
+    def placed(state, image):
+        inbox.put(topics.MISSION_STATE, Status(0.0, state))
+        inbox.put(topics.DENOISED, Frame(0.0, image))
+        return step_if_due(stage, 0.0, inbox)[0].datum.keyframe is not None
+
+    seen = locator.route.image(5)
+    assert placed("landing", seen) and not placed("landing", 0 * seen)
+    assert not placed("landing", seen) and placed("returning", seen)

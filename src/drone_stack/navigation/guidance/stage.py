@@ -56,11 +56,12 @@ class Guidance(Stage):
 
         mission = inbox.latest(topics.MISSION_STATE)
         state = mission.state if mission else "following"  # run alone, it just follows
-        if state == "returning" and not self._returning:
-            self._returning = True
-            self._law = Nlgl(tracker.path.reversed(), self._settings, self._scale_m)
         if state not in ("following", "returning"):
             self._speed = 0.0
+        elif (state == "returning") != self._returning:
+            self._returning = not self._returning
+            path = tracker.path.reversed() if self._returning else tracker.path
+            self._law = Nlgl(path, self._settings, self._scale_m)
         if cause := self._why_lost(now):
             self._lost_s = self._lost_s + TICK_S if state == "hovering" else 0.0
             command, status = self._look_round(now), Status(now, "lost", cause)

@@ -34,7 +34,8 @@ class RouteTracker:
         known = self._has_been_sure
         if known and abs(along - self.along) > MAX_JUMP * scale_m:
             return
-        if not known and self._route.is_at_end(fix):  # no flight begins there
+        came_along = self.estimate and abs(along - self.along) < SEARCH_WINDOW * scale_m
+        if not (known or came_along) and self._route.is_at_end(fix):  # no flight begins there
             return
         turn = np.eye(4)
         turn[:3, :3] = rotation(yaw=self._route.keyframes["yaw"][fix.keyframe])
