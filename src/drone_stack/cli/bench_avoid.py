@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from drone_stack.cli.cluster import Cluster, spread_over
 from drone_stack.cli.console import AsJson, print_rows, progress_bars
 from drone_stack.cli.evaluate_steering import Models
 from drone_stack.core.settings import validated
@@ -24,6 +25,7 @@ def command(
     clearance: Annotated[bool, typer.Option(help="Use it where a model predicts it.")] = True,
     quick: Annotated[bool, typer.Option("--quick", help=f"{QUICK_COURSES} courses.")] = False,
     jobs: Annotated[int, typer.Option(min=1, help="Flights at a time.")] = 1,
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> None:
     """Fly each model through the same corridor courses, with the same controller."""
@@ -43,6 +45,6 @@ def command(
         load_contender(path)
     seeds = range(seed, seed + (min(courses, QUICK_COURSES) if quick else courses))
     scenarios = [Scenario(world="corridors", seed=each, textures=textures) for each in seeds]
-    with progress_bars() as progress:
+    with spread_over(cluster), progress_bars() as progress:
         rows = [bench_avoid(path, scenarios, settings, clearance, jobs, progress) for path in paths]
     print_rows(rows, as_json)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from drone_stack.cli.cluster import Cluster, spread_over
 from drone_stack.cli.console import AsJson, print_rows, progress_bars
 from drone_stack.cli.landing_options import ModelOption, PartOption, Surfaces
 from drone_stack.core.errors import DroneStackError
@@ -33,6 +34,7 @@ def command(
     time_limit: Annotated[float, typer.Option(min=1, help="Seconds for a landing.")] = 180.0,
     quick: Annotated[bool, typer.Option("--quick", help=f"{QUICK_LANDINGS} landings.")] = False,
     jobs: Annotated[int, typer.Option(min=1, help="Flights at a time.")] = 1,
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> None:
     """Land from 20 m: ours, the paper's zone with the same descent, and straight down."""
@@ -52,7 +54,7 @@ def command(
     seeds = range(seed, seed + (min(landings, QUICK_LANDINGS) if quick else landings))
     methods = {"ours": ours, "paper": paper, "straight": None}
     rows: list[dict[str, Any]] = []
-    with progress_bars() as progress:
+    with spread_over(cluster), progress_bars() as progress:
         for name in [only] if only else methods:
             method = methods[name]
             flights = [

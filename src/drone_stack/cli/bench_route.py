@@ -7,6 +7,7 @@ import typer
 
 from drone_stack.cli import flying
 from drone_stack.cli import sim_options as sim
+from drone_stack.cli.cluster import Cluster, spread_over
 from drone_stack.cli.console import AsJson, errors, print_rows, progress_bars
 from drone_stack.core.errors import DroneStackError, unknown_name
 from drone_stack.core.settings import validated
@@ -62,6 +63,7 @@ def command(
     ] = None,
     address: flying.Address = None,
     params: flying.Params = None,
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> None:
     """Follow taught routes in each weather, beside the baselines. Plots go to --out."""
@@ -99,7 +101,7 @@ def command(
         for number in dict.fromkeys(seed or ([1] if short or route else [1, 2, 3]))
         for sky in dict.fromkeys(weather or (["clear"] if indoors else get_args(WeatherName)))
     ]
-    with progress_bars() as progress:
+    with spread_over(cluster), progress_bars() as progress:
         if route:
             from drone_stack.evaluation.route.in_airsim import run_in_airsim
 

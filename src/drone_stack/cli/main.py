@@ -45,6 +45,7 @@ GROUPS = {
     "bench": "Measure the published figures.",
 }
 EXTRAS = {
+    "distributed": "dask",
     "mujoco": "sim",
     "rclpy": "ros",
     "djitellopy": "tello",

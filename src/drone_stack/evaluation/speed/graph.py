@@ -29,7 +29,7 @@ VEHICLE_MODULES = {"drone_stack.nodes.vehicle", "drone_stack.pipeline.live.cockp
 
 
 class _Meter:
-    """Watches the flight, and reads the processes' counters at the cruise's start, middle and end."""
+    """Reads the processes' counters at the cruise's start, middle and end."""
 
     def __init__(self, plan: FlightPlan, ticks: int) -> None:
         self._names = stage_names(plan)
