@@ -1,5 +1,6 @@
 """Photographs, singly and in folders."""
 
+import os
 from pathlib import Path
 
 from natsort import natsorted, ns
@@ -24,8 +25,9 @@ def read_image(path: Path) -> Array:
 
 def visible_files(folder: Path) -> list[Path]:
     """In natural order (2 before 10), without hidden files such as macOS's `._` twins."""
-    files = [path for path in folder.iterdir() if path.is_file() and not path.name.startswith(".")]
-    return natsorted(sorted(files), key=lambda path: path.stem, alg=ns.IGNORECASE)
+    with os.scandir(folder) as entries:  # which know their kind without asking the disk again
+        names = sorted(e.name for e in entries if e.is_file() and not e.name.startswith("."))
+    return natsorted(map(folder.joinpath, names), key=lambda path: path.stem, alg=ns.IGNORECASE)
 
 
 def image_files(folder: Path) -> list[Path]:
