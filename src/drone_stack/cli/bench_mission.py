@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from drone_stack.cli.cluster import Cluster, spread_over
 from drone_stack.cli.console import AsJson, print_rows, progress_bars
 from drone_stack.core.settings import validated
 from drone_stack.simulation.scenario import Scenario
@@ -21,10 +22,14 @@ def command(
     deliveries: Annotated[int, typer.Option(min=0, max=10_000, help="How many.")] = 60,
     faults: Annotated[int, typer.Option(min=0, max=10_000, help="How many to inject.")] = 200,
     routes: Annotated[bool, typer.Option(help="Fly clear courses, avoidance on and off.")] = True,
-    quick: Annotated[bool, typer.Option("--quick", help="One world, and a few of each.")] = False,
+    hall: Annotated[bool, typer.Option(help="Fly indoors, clear and blocked.")] = True,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="One world outdoors, a few of each.")
+    ] = False,
     jobs: Annotated[
         int | None, typer.Option(min=1, help="Flights at a time [one for each core].")
     ] = None,
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> None:
     """Fly deliveries past new obstacles and walkers, clear routes, and flights with faults."""
@@ -34,15 +39,19 @@ def command(
 
     if quick:
         deliveries, faults = min(deliveries, QUICK_DELIVERIES), min(faults, QUICK_FAULTS)
-    worlds = [
-        Trial(out, "ours", validated(Scenario, {"seed": number, "length": length}, "bench"))
-        for number in dict.fromkeys(seed or ([1] if quick else [1, 2]))
-    ]
+    seeds = dict.fromkeys(seed or ([1] if quick else [1, 2]))
+
+    def trials(**scenario: object) -> list[Trial]:
+        scenarios = (validated(Scenario, scenario | {"seed": each}, "bench") for each in seeds)
+        return [Trial(out, "ours", each) for each in scenarios]
+
+    worlds, rooms = trials(length=length), trials(world="hall") + trials(world="hall-rectangle")
     cases = [
         *(bench.routes(worlds) if routes else ()),
+        *(bench.halls(rooms) if hall and not quick else ()),
         *bench.deliveries(worlds, deliveries),
         *bench.injected(worlds, faults),
     ]
-    with progress_bars() as progress:
+    with spread_over(cluster), progress_bars() as progress:
         bench.run(cases, fly_with_fault, jobs or -1, progress)
     print_rows(bench.table(cases), as_json)

@@ -30,6 +30,8 @@ def test_it_goes_round_what_is_new(tmp_path):
     assert ahead.max() > SECOND_GATE_M - 3
     assert 1.2 < result["strayed_m"] < 4.5
     assert AVOIDING in [event["detail"] for event in result["events"]]
+    assert "diverting" in [event["state"] for event in result["events"]]
+    assert result["detail"] == "asked to land"
 
 
 def test_with_no_way_past_it_waits_and_flies_back(tmp_path):
@@ -47,5 +49,5 @@ def test_the_pilot_answers_beyond_every_edge_of_the_lane(detour_m):
     for along in (-5.0, 0.0, lane.path.length, lane.path.length + 30):
         for offset in (-50.0, 0.0, 50.0):
             position = lane.point(along, offset)
-            assert pilot.onward(0.0, position, along, along).velocity is None
+            assert pilot.onward(0.0, position, along).velocity is None
             assert pilot.back(position, along).velocity is None

@@ -39,7 +39,7 @@ def test_a_file_as_people_write_it(tmp_path, encoding):
         ("take_off|land_here|land_here", 4, "in the middle"),
         ("take_off|hold: 1|take_off|land_here", 5, "in the middle"),
         ("take_off|hold: 1|return|land_here", 5, "after follow_route"),
-        ("take_off|follow_route|return|follow_route|land_here", 6, "only once"),
+        ("take_off|follow_route|follow_route|land_here", 5, "only after return"),
         ("take_off|hold|land_here", 4, "needs its seconds"),
         ("take_off|hold: -1|land_here", 4, "greater than 0"),
         ("take_off|hold: .nan|land_here", 4, "finite"),

@@ -19,19 +19,30 @@ from drone_stack.evaluation.mission.faults import Fault
 from drone_stack.evaluation.mission.flights import fly_unrecorded
 from drone_stack.evaluation.route.trial import ROUTE_MISSION, Trial
 from drone_stack.evaluation.run import Truth, summarise
+from drone_stack.navigation.avoidance.pilot import AVOIDING, WAITING
+from drone_stack.navigation.mission.machine import FINAL_STATES, STATES
 from drone_stack.navigation.mission.steps import Mission
 from drone_stack.pipeline.plan import FlightPlan
-from drone_stack.simulation.scenario import Scenario, WeatherName
+from drone_stack.simulation.scenario import Scenario, Upsets, WeatherName
 
 DELIVERY = Mission.of("take_off", "follow_route", "land_safely")
-DELIVERY_WITH_HOLD = Mission.of("take_off", {"hold": 1}, "follow_route", "land_safely")
+LIVE_STATES = [state for state in STATES if state not in FINAL_STATES]
+MISSION_WITH_STATE = {
+    "pausing": Mission.of("take_off", {"hold": 1}, "follow_route", "land_here"),
+    "exploring": Mission.of("take_off", "explore", "land_here"),
+    "returning": Mission.of("take_off", "follow_route", "return", "land_here"),
+    "landing_safely": DELIVERY,
+    "landing": Mission.of("take_off", "land_here"),
+}
+COVERED = Upsets(blind_s=(6.0, 1e3))  # leads to `hovering`
 WEATHERS, WINDS = get_args(WeatherName), (5.0, 10.0, 0.0, 20.0)
 WALKERS = 4
 OBSTACLE_SPACING_M = 50.0
-ROS_SHARE = 0.1  # of the faults
-FLY_AWAY_M = 8.0  # from the course, level
+ROS_EVERY = 7  # faults, one is on the ROS graph
+FLY_AWAY_M, SEARCHED_M = 8.0, 50.0  # level, from the course: on the way, and having sought ground
+ALWAYS_THERE = ("vehicle", "mission", "recorder", "landing_zone")  # nodes, in any mission
 OTHER_WORLD = 5000  # added to the seed, for a wrong route
-OPEN_GROUND = ("paved", "grass", "soil")
+OPEN_GROUND = ("paved", "grass", "soil", "floor")
 
 Row = dict[str, Any]
 FlyOverRos = Callable[[FlightPlan, Fault], Row]
@@ -39,7 +50,7 @@ FlyOverRos = Callable[[FlightPlan, Fault], Row]
 
 @dataclass(frozen=True)
 class Case:
-    part: str  # delivery, route or fault
+    part: str  # delivery, route, hall or fault
     taught: Trial
     scenario: Scenario
     mission: Mission
@@ -58,6 +69,7 @@ class Case:
             mission=self.mission,
             settings=settings,
             scenario=self.scenario,
+            cameras=("front",) if self.part == "hall" else ("front", "down"),
         )
 
     @property
@@ -69,7 +81,7 @@ class Case:
             result = over_ros(self.plan, self.fault)
         else:
             log, result = fly_unrecorded(self.plan, self.fault)
-            if self.part == "route":
+            if self.part in ("route", "hall"):
                 result = summarise(log, Truth.of(self.scenario)) | result
         case = {"scenario": self.scenario.model_dump(mode="json"), "fault": repr(self.fault)}
         with written_whole(self.file) as scratch:
@@ -98,24 +110,37 @@ def routes(worlds: Sequence[Trial]) -> list[Case]:
     ]
 
 
+def halls(worlds: Sequence[Trial]) -> list[Case]:
+    """Each course clear, with avoidance off and on, and thrice with something to stop for."""
+    turns = [(0, 1, False), (0, 1, True), (1, 2, True), (1, 3, True), (1, 4, True)]
+    cases = []
+    for (obstacles, flight, avoiding), world in itertools.product(turns, worlds):
+        scenario = world.scenario.model_copy(update={"obstacles": obstacles, "flight": flight})
+        cases.append(Case("hall", world, scenario, ROUTE_MISSION, None, avoiding))
+    return cases
+
+
 def injected(worlds: Sequence[Trial], count: int) -> list[Case]:
     """The kinds take turns. Each strikes at a random time, and a third of them pass."""
     on_ros = [(kind, node) for kind in ("killed", "frozen") for node in faults.NODES]
-    on_ros += [("disk full", "recorder"), *(("SIGTERM", node) for node in faults.NODES[:5])]
+    signalled = itertools.islice(itertools.cycle(ALWAYS_THERE), len(LIVE_STATES))
+    on_ros += [("disk full", "recorder"), *(("SIGTERM", node) for node in signalled)]
     kinds = itertools.cycle(on_ros), itertools.cycle((kind, "") for kind in faults.IN_PROCESS)
-    states = {"SIGTERM": itertools.cycle(faults.STATES), "Ctrl-C": itertools.cycle(faults.STATES)}
+    states = {kind: itertools.cycle(LIVE_STATES) for kind in ("SIGTERM", "Ctrl-C")}
     cases = []
     for number in range(count):
         rng, world = np.random.default_rng(number), worlds[number // 3 % len(worlds)]
-        kind, node = next(kinds[number % round(1 / ROS_SHARE) > 0])
+        kind, node = next(kinds[number % ROS_EVERY > 0])
         state = next(states[kind]) if kind in states else "following"
         state = "landing_safely" if node == "landing_zone" and kind not in states else state
-        after_s = rng.uniform(1, 8) if state in ("following", "landing_safely") else 0.3
+        after_s = rng.uniform(1, 8) if state in ("following", "landing_safely") else 0.0
         passes = kind == "frozen" or (kind in faults.STALING and rng.random() < 1 / 3)
         fault = Fault(kind, state, after_s, rng.uniform(1, 2.5) if passes else np.inf, node)
         seed = world.scenario.seed + OTHER_WORLD * (kind == "wrong route")
-        mission = ROUTE_MISSION if state == "following" else DELIVERY_WITH_HOLD
-        cases.append(Case("fault", world, _conditions(world, number, seed=seed), mission, fault))
+        upsets = COVERED if state == "hovering" else Upsets()
+        scenario = _conditions(world, number, seed=seed, upsets=upsets)
+        mission = MISSION_WITH_STATE.get(state, ROUTE_MISSION)
+        cases.append(Case("fault", world, scenario, mission, fault))
     return cases
 
 
@@ -134,9 +159,10 @@ def table(cases: Sequence[Case]) -> list[Row]:
     groups: dict[tuple[str, str], list[Row]] = {}
     for case in cases:
         name = case.fault.name if case.fault else case.scenario.weather
-        if case.part == "route":
-            name = f"avoidance {'on' if case.avoiding else 'off'}"
-        for key in (name, "all")[: 1 if case.part == "route" else 2]:
+        if case.part in ("route", "hall"):
+            how = f"avoidance {'on' if case.avoiding else 'off'}"
+            name = f"{case.scenario.world}, {'blocked' if case.scenario.obstacles else how}"
+        for key in (name, "all") if case.part in ("delivery", "fault") else (name,):
             groups.setdefault((case.part, key), []).append(json.loads(case.file.read_text()))
     order = sorted(groups, key=lambda key: (key[0], key[1] == "all", key[1]))
     return [{"part": part, "case": name, **_row(part, groups[part, name])} for part, name in order]
@@ -154,14 +180,13 @@ def _row(part: str, results: Sequence[Row]) -> Row:
         "completed": count(lambda r: r["outcome"] == "completed"),
         # Coming to rest on a gate, a tree or a roof is a hit too.
         "hit": count(lambda r: r["contacts"] or r["landed_on"] not in (*OPEN_GROUND, None)),
-        "flew_away": count(
-            lambda r: r["strayed_m"] > FLY_AWAY_M or not (r["landed_on"] or r["contacts"])
-        ),
+        "flew_away": count(_flew_away),
     }
     if part == "delivery":
         safe = [r for r in results if r["landed_on"] == "paved" and r["person_m"] >= PERSON_GAP_M]
         row["delivered"] = sum(r["outcome"] == "completed" and not r["contacts"] for r in safe)
     if part == "fault":
+        row["found_ground"] = count(_found_ground)
         row["not_injected"] = count(lambda r: not r["injected"])
         row["worst_reaction_s"] = max(values("reaction_s"), default=None)
         row["bags_opened"] = (
@@ -169,7 +194,20 @@ def _row(part: str, results: Sequence[Row]) -> Row:
         )
     else:
         row["duration_s"] = float(np.mean(values("duration_s")))
-    if part == "route":
+    if part in ("route", "hall"):
+        row["slowed"] = count(lambda r: {e["detail"] for e in r["events"]} & {AVOIDING, WAITING})
         row["gates"] = f"{sum(values('gates_passed'))} of {sum(values('gates_total'))}"
-        row |= {key: float(np.mean(values(key))) for key in ("hausdorff_m", "mean_speed")}
+        clear = [r for r in results if not r["scenario"]["obstacles"]]
+        row["worst_hausdorff_m"] = max((r["hausdorff_m"] for r in clear), default=None)
     return row
+
+
+def _flew_away(result: Row) -> bool:
+    down = result["landed_on"] or result["contacts"]
+    return bool(result["strayed_m"] > FLY_AWAY_M or result["ended_m"] > SEARCHED_M or not down)
+
+
+def _found_ground(result: Row) -> bool:
+    """Whether it was aborted, and came down on a spot that the down camera had chosen."""
+    diverted = any(event["state"] == "diverting" for event in result["events"])
+    return diverted and "straight down" not in result["detail"]

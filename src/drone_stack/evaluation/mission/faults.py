@@ -11,7 +11,6 @@ from drone_stack.core.data import Frame
 from drone_stack.core.stage import Inbox, Message, Stage
 
 NODES = ("denoiser", "locator", "guidance", "avoidance", "landing_zone", "mission", "recorder")
-STATES = ("taking_off", "pausing", "following", "landing_safely", "landing")
 
 # After these, data goes stale and the drone must begin to stop.
 STALING = (

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from drone_stack.core import topics
-from drone_stack.core.data import Request
+from drone_stack.core.data import Command, Request
 from drone_stack.core.geometry import Array
 from drone_stack.core.stage import TICK_S, Message
 from drone_stack.evaluation.flight_log import LOGGED, FlightLog
@@ -29,7 +29,15 @@ from drone_stack.vehicles.stage import VehicleStage
 SCORED = (*LOGGED, topics.PROGRESS)
 TIME_LIMIT_S = 400.0
 MOVING = 2.0  # m/s: from a slower flight, the start of braking cannot be told
-NEARLY_EMPTY = 0.102  # of the battery: the reserve is reached in about two seconds
+NEARLY_EMPTY = 0.102  # of the battery: far under the reserve, and two minutes from flat
+# What a person does, so long into `following`, to bring about a state that no step has.
+LEADS_TO = {
+    "holding": (4.0, Message(topics.HOLD, Request(0.0))),
+    "clearing": (4.0, Message(topics.LAND, Request(0.0))),
+    "diverting": (4.0, Message(topics.LAND, Request(0.0))),
+    "piloted": (0.5, Message(topics.TELEOP_COMMAND, Command(0.0, np.array([0, 0, 0.3])))),
+}
+SEEKING_GROUND = ("landing_safely", "diverting")
 
 
 @dataclass
@@ -40,32 +48,33 @@ class Injector:
     fault: Fault | None
     switch: Callable[[bool], None]
     began: float | None = None
-    _state_since: float | None = None
+    _since: dict[str, float] = field(default_factory=dict)  # when each state was first seen
     _active: bool = False
 
     def deliver(self, message: Message) -> None:
         self.graph.deliver(message)
 
     def tick(self, now: float) -> list[Message]:
-        if self.fault and self._state_since is not None:
-            into_s = now - self._state_since - self.fault.after_s
-            if (0 <= into_s < self.fault.lasts_s) != self._active:
-                self._active, self.began = not self._active, self.began or now
-                self.switch(self._active)
-        if self._active and self.fault and self.fault.kind in ("Ctrl-C", "SIGTERM"):
-            self.pass_on_signal(now)
+        if self.fault:
+            self._inject(now, self.fault)
         messages = self.graph.tick(now)
-        mission = dict(messages).get(topics.MISSION_STATE)
-        if (
-            self.fault
-            and self._state_since is None
-            and mission
-            and mission.state == self.fault.state
-        ):
-            self._state_since = now
+        if mission := dict(messages).get(topics.MISSION_STATE):
+            self._since.setdefault(mission.state, now)
         return messages
 
-    def pass_on_signal(self, now: float) -> None:
+    def _inject(self, now: float, fault: Fault) -> None:
+        if fault.state in LEADS_TO and fault.state not in self._since:
+            after_s, message = LEADS_TO[fault.state]
+            if now >= self._since.get("following", math.inf) + after_s:
+                self.deliver(message)
+        into_s = now - self._since.get(fault.state, math.inf) - fault.after_s
+        if (0 <= into_s < fault.lasts_s) != self._active:
+            self._active, self.began = not self._active, self.began or now
+            self.switch(self._active)
+        if self._active and fault.kind in ("Ctrl-C", "SIGTERM"):
+            self._pass_on_signal(now)
+
+    def _pass_on_signal(self, now: float) -> None:
         """As `fly` does: at once for its own, and for a node's when that has reported it."""
         if getattr(self.graph, "signalled", True):
             self.deliver(Message(topics.LAND, Request(now)))
@@ -100,16 +109,15 @@ def fly_unrecorded(plan: FlightPlan, fault: Fault | None) -> tuple[FlightLog, di
 
     def sparing(messages: Iterator[tuple[float, Message]]) -> Iterator[tuple[float, Message]]:
         """Most of the cost is drawing, so a camera that no stage can need is switched off."""
-        progress = 0.0
+        progress, delivering = 0.0, "land_safely" in plan.mission.actions
         for now, (topic, datum) in messages:
             if topic is topics.PROGRESS:
                 progress = max(progress, datum.value)
             elif topic is topics.MISSION_STATE:
-                front = datum.state not in ("landing_safely", "landing")
-                down = datum.state == "waiting" or (progress > 0.95 and datum.state != "landing")
-                sensors.cameras = ("front",) * front + ("down",) * (
-                    down and "landing_zone" in others
-                )
+                front = datum.state not in (*SEEKING_GROUND, "landing")
+                arriving = progress > 0.95 and datum.state != "landing"
+                down = datum.state in ("waiting", "diverting") or (arriving and delivering)
+                sensors.cameras = ("front",) * front + ("down",) * down
             yield now, Message(topic, datum)
 
     with closing(Runner([vehicle, *(build_stage(name, plan) for name in others)])) as runner:
@@ -122,7 +130,7 @@ def fly_unrecorded(plan: FlightPlan, fault: Fault | None) -> tuple[FlightLog, di
 def measures(log: FlightLog, world: World, injector: Injector) -> dict[str, Any]:
     assert world.course is not None
     spot, ended = log.truth[-1, 1:], log.duration_s
-    searching = next((e["time_s"] for e in log.events if e["state"] == "landing_safely"), ended)
+    searching = next((e["time_s"] for e in log.events if e["state"] in SEEKING_GROUND), ended)
     level = np.array([1, 1, 0])
     on_route = log.truth[log.truth[:, 0] <= searching, 1:] * level
     people = [math.dist(mover.place(ended)[0][:2], spot[:2]) for mover in world.movers]
@@ -132,13 +140,21 @@ def measures(log: FlightLog, world: World, injector: Injector) -> dict[str, Any]
         "detail": log.events[-1]["detail"],
         "duration_s": ended,
         "contacts": [label for _, label in log.contacts],
-        "landed_on": Drone(world).surface_under(spot) if log.vehicle_status == "landed" else None,
+        "landed_on": surface_under(spot, world) if log.vehicle_status == "landed" else None,
         "person_m": min(people, default=1e3) - SHOULDERS_M,
         "strayed_m": float(distances_to(world.course.points * level, on_route).max()),
+        "ended_m": float(distances_to(world.course.points * level, spot[None] * level)[0]),
         "injected": began is not None,
         "reaction_s": reaction_s(log.truth, began) if fault and fault.must_stop and began else None,
         "events": log.events,
     }
+
+
+def surface_under(spot: Array, world: World) -> str:
+    """With the walkers out of the way: they have moved on, and are scored by their distance."""
+    drone = Drone(world)
+    drone.data.mocap_pos[:, 2] = spot[2] + 100
+    return drone.surface_under(spot)
 
 
 def reaction_s(track: Array, began: float) -> float | None:

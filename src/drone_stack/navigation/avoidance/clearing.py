@@ -11,10 +11,11 @@ from drone_stack.core.stage import Inbox
 from drone_stack.navigation.avoidance.lane import Lane
 from drone_stack.navigation.avoidance.settings import AvoidanceSettings
 from drone_stack.navigation.avoidance.things import Things
+from drone_stack.navigation.guidance.settings import CRAWL
 from drone_stack.perception.locator.route import Route
 
 STOPPED_STATES = ("hovering", "clearing")
-STOPPING_S = 2.0  # to come to rest, and for trouble that is brief to pass
+STOPPING_S = 2.5  # to come to rest, and for trouble that is brief to pass
 RECKONING_S = 7.0  # after the last fix; from then on the pose is too poor to move by
 FRESH_S = 0.45
 BESIDE = 1.6  # margins: what is nearer to a side makes a row tight
@@ -100,5 +101,5 @@ class Clearing:
         # to pass something.
         target = lane.point(along + math.copysign(margin, way), offset if self._things else 0.0)
         level = np.append((target - position)[:2], 0.0)  # a blind drone's height has drifted
-        speed = SPEED_SHARE * self._settings.speed
+        speed = max(SPEED_SHARE * self._settings.speed, CRAWL)
         return limit_norm(level * speed / margin, speed)

@@ -18,6 +18,7 @@ BAND = 0.7  # what is further above or below the line is flown past
 AIM = 0.5  # of the range: the point of the route that a strip is centred on
 MIN_POINTS, MIN_KEYFRAMES = 2, 2  # for a cell to count as taken in the teaching flight
 FLOWN_THROUGH = 1  # columns either side of the line, which that flight proved clear
+TOO_NEAR_ROWS = 3
 EARLIER_KEYFRAMES = 5
 KEYFRAMES_PER_TICK = 3
 
@@ -68,8 +69,10 @@ class Lane:
         offset = self.offset_of(view.position, along)
         return Strip.towards(view, self.point(along + AIM * self._settings.range_m, offset))
 
-    def keyframe_at(self, along: float) -> View:
-        return View.of_keyframe(self._route, int(np.abs(self._places_along - along).argmin()))
+    def keyframe_at(self, along: float, rank: int = 0) -> View:
+        """The nearest keyframe, or with `rank` 1 the next nearest."""
+        nearest = np.abs(self._places_along - along).argpartition(rank)[rank]
+        return View.of_keyframe(self._route, int(nearest))
 
     def mark_looked_at(self, strip: Strip, along: float) -> None:
         """A cell counts if it is in view, or what would stand under it is."""
@@ -77,6 +80,21 @@ class Lane:
         cells = self._centres[rows, None] + self.offsets[:, None] * self._left[rows, None]
         cells[..., 2] -= BAND * self._settings.margin_m
         self.looked_at[rows] |= strip.sees(cells.reshape(-1, 3)).reshape(cells.shape[:2])
+
+    def line_ahead(self, along: float) -> Array:
+        """The route's own points (n, 3) within range, but for those too near to be in a frame."""
+        rows = self.ahead(along)
+        return np.asarray(self._centres[min(rows.start + TOO_NEAR_ROWS, rows.stop - 1) : rows.stop])
+
+    def in_view_m(self, strip: Strip, along: float) -> float:
+        """How much of the route lies in the strip, before a bend takes it out at a side."""
+        position, line = strip.view.position, self.line_ahead(along)
+        relative = line - self.path.point(along)  # as if from the line, which a detour leaves
+        relative[:, 2] = np.hypot(*relative[:, :2].T) * strip.map_from_strip[2, 2]
+        hidden = np.flatnonzero(~strip.sees(position + relative))
+        if not len(hidden) or len(line) == 1:
+            return self._settings.range_m
+        return float(hidden[0] + TOO_NEAR_ROWS) * self.row_m
 
     def across(self, points: Array, along: float) -> Array:
         """The offsets of those of `points`, all so far along, that are at the height of flight."""

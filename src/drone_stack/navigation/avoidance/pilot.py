@@ -17,6 +17,8 @@ LEAD = 1.0  # how far ahead on a detour the drone aims
 TAKE_OVER = 1.5  # before a detour's first corner
 REJOINED = 0.25
 IN_THE_WAY = 0.8  # either side of the line
+HOLDING = 0.6  # of the way back to its waiting place, in each reaction time
+LOOMING_RAD = math.radians(14)  # what looks so wide may be near
 PASSED_ROWS = 6  # behind the drone, what is new still shapes the detour
 LONGEST_TICK_S = 0.3  # a longer gap was spent in another state, and is no waiting
 AVOIDING, WAITING = "avoiding something new", "waiting for the way to clear"
@@ -36,7 +38,7 @@ class DetourPilot:
         self._astray = False
         self._trail = np.zeros(lane.rows)  # the offset at which each row was left
         self._waiting_at: tuple[float, float] | None = None
-        self._advised_at = -math.inf
+        self._advised_at = self._seen_to = -math.inf
         self.waited_s = 0.0
 
     def stoppable_speed(self, room_m: float, final_speed: float = 0.0) -> float:
@@ -44,13 +46,17 @@ class DetourPilot:
         squared = lost**2 + final_speed**2 + 2 * braking * max(room_m, 0)
         return max(math.sqrt(squared) - lost, final_speed)
 
-    def onward(self, now: float, position: Array, along: float, seen_from: float) -> Advice:
-        """`seen_from` is how far along the route the camera last had the way ahead in view."""
+    def sighted(self, along: float, in_view_m: float) -> None:
+        """From `along`, the camera has had so much of the route in view."""
+        margin = self._settings.margin_m
+        sure_m = self._settings.range_m - STANDOFF * margin
+        self._seen_to = along + min(in_view_m - margin / 2, sure_m)
+
+    def onward(self, now: float, position: Array, along: float) -> Advice:
         settings, elapsed = self._settings, min(now - self._advised_at, LONGEST_TICK_S)
         self._advised_at = now
-        seen_m = seen_from + settings.range_m - along - STANDOFF * settings.margin_m
         # It still creeps on: what tilts the camera off the way may be the wind alone.
-        fastest = max(self.stoppable_speed(seen_m), settings.speed / 2)
+        fastest = max(self.stoppable_speed(self._seen_to - along), settings.speed / 2)
         advice = self._past_things(position, along, elapsed)
         return advice._replace(speed_limit=min(advice.speed_limit, fastest))
 
@@ -59,13 +65,17 @@ class DetourPilot:
         rows, offset = lane.ahead(along, PASSED_ROWS), lane.offset_of(position, along)
         new, old = self._things.cells(rows), lane.remembered(rows)
         here = lane.row_of(along) - rows.start
-        if self._astray:
-            self._trail[lane.row_of(along)] = offset
+        self._trail[lane.row_of(along)] = offset * self._astray
+        self._trail[lane.row_of(along) + 1 :] = 0  # of an earlier lap
         in_the_way = new[here:, np.abs(lane.offsets) <= IN_THE_WAY * margin].any(axis=1)
         self._astray &= abs(offset) > REJOINED * margin
+        # A tight bend leaves no time to find a depth, so with no detour to plan it needs none.
+        hiding_rad = self._things.hiding_rad if self._settings.detour_m == 0 else 0.0
+        if hiding_rad > LOOMING_RAD or (hiding_rad and self._waiting_at):
+            return self._stop(position, along, offset, 0.0, elapsed)
         if not (in_the_way.any() or self._astray):
             self._waiting_at, self.waited_s = None, max(self.waited_s - elapsed, 0.0)
-            return Advice()
+            return Advice(self._settings.speed / 2, None, AVOIDING) if hiding_rad else Advice()
         near = np.abs(lane.offsets) <= self._settings.detour_m
         allowed = (lane.looked_at[rows] & near) | ~lane.beside_the_line
         corners = find_detour(new, old, allowed, (here, lane.column_of(offset)))
@@ -109,7 +119,8 @@ class DetourPilot:
             return Advice(self.stoppable_speed(room_m), None, AVOIDING)
         self._waiting_at = self._waiting_at or (along + min(room_m, 0), offset * self._astray)
         self.waited_s += elapsed
-        velocity = self._towards(position, *self._waiting_at)
+        error = self._lane.point(*self._waiting_at) - position
+        velocity = limit_norm(HOLDING * error / self._settings.reaction_s, self._settings.speed)
         return Advice(velocity=velocity, activity=WAITING if self.waited_s > 1 else AVOIDING)
 
     def _towards(self, position: Array, along: float, offset: float) -> Array:

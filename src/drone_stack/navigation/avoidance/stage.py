@@ -53,7 +53,6 @@ class Avoidance(Stage):
         self._leapt_at = -math.inf
         self._blind = False
         self._first_state = ""
-        self._seen_from = -math.inf  # how far along the route the way ahead was last in view
 
     def step(self, now: float, inbox: Inbox) -> Iterator[Message]:
         self._odometry.add(inbox.new(topics.ODOMETRY), inbox.new(topics.IMU))
@@ -84,7 +83,7 @@ class Avoidance(Stage):
         elif pose and status.state == "working" and state in ("following", "returning"):
             if state == "following":
                 yield from self._look(inbox, along)
-                advice = self._pilot.onward(now, pose.position, along, self._seen_from)
+                advice = self._pilot.onward(now, pose.position, along)
             else:
                 advice = self._pilot.back(pose.position, along)
             advised = self._advised(command, advice, pose, along, state == "returning")
@@ -114,17 +113,23 @@ class Avoidance(Stage):
             strip = lane.strip_of(view, then)
             if not view.sees(strip.points(LOW_AHEAD, 1.0)).all():
                 continue
-            self._seen_from = then
-            odds = self._finder(strip, lane.keyframe_at(then), self._settings.range_m)
-            mask = (odds > log_odds(self._settings.threshold)).astype(np.uint8)
-            in_frame = strip.image[::4].any(axis=2).mean(axis=0) >= 0.2
-            mask[:, ~in_frame] = 0
+            self._pilot.sighted(then, lane.in_view_m(strip, then))
+            mask = self._new_in(strip, then)
             self._things.update(strip, mask, self._views, then)
             self._views.appendleft(view)
             lane.mark_looked_at(strip, then)
             if self._things:
                 lane.recall(then)
                 yield Message(topics.AVOIDANCE_MASK, Frame(frame.stamp, _in_frame(strip, mask)))
+
+    def _new_in(self, strip: Strip, along: float) -> Array:
+        """A near gate seen from aside may look new against one keyframe, but seldom against two."""
+        range_m, least = self._settings.range_m, log_odds(self._settings.threshold)
+        odds = self._finder(strip, self._lane.keyframe_at(along), range_m)
+        if odds.max() > least:
+            odds = (odds + self._finder(strip, self._lane.keyframe_at(along, 1), range_m)) / 2
+        in_frame = strip.image[::4].any(axis=2).mean(axis=0) >= 0.2
+        return np.asarray((odds > least) & in_frame, np.uint8)
 
     def _view_of(self, frame: Frame, inbox: Inbox) -> View | None:
         pose, tilt = self._poses.pose_at(frame.stamp), self._odometry.tilt_at(frame.stamp)

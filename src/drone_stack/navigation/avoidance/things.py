@@ -15,6 +15,7 @@ from drone_stack.perception.obstacles.views import STRIP, Strip, View
 LEVEL_ROWS = slice(STRIP.height // 4, 3 * STRIP.height // 4)
 MIN_HEIGHT_PX, MIN_WIDTH_PX, JOINED_PX = 6, 3, 7  # of a patch of the mask; narrower gaps are closed
 BELIEVED, MOST = 3, 8  # sightings; each frame that should show a thing and does not takes one
+HALF_WIDTH = 1.2  # rows of the lane: the room that the drone needs to each side
 # In ranges.
 GUESS, GUESS_SIGMA = 0.7, 0.4  # of a depth, before there is parallax
 FURTHEST, NEAREST = 1.3, 0.14  # nearer, a thing fills the view or leaves it, and is kept as it is
@@ -28,6 +29,7 @@ class Thing:
     right: float = 0.0  # the offsets of its sides
     left: float = 0.0
     sightings: int = 0
+    hiding_rad: float = 0.0  # its width in the picture, if it may stand on the route
 
 
 class Things:
@@ -36,7 +38,14 @@ class Things:
         self._things: list[Thing] = []
 
     def __bool__(self) -> bool:
-        return bool(self._things)
+        """Whether any has been seen often enough to be believed."""
+        return any(thing.sightings >= BELIEVED for thing in self._things)
+
+    @property
+    def hiding_rad(self) -> float:
+        """How wide the widest looks of those that hide the route; 0 if none does."""
+        believed = (thing for thing in self._things if thing.sightings >= BELIEVED)
+        return max((thing.hiding_rad for thing in believed), default=0.0)
 
     def cells(self, rows: slice) -> Array:
         """The lane's cells in these rows that hold something new."""
@@ -93,6 +102,9 @@ class Things:
             depth_m += gain * (measured[0] - depth_m)
             thing.along = along + depth_m
             thing.variance = (1 - gain) * thing.variance + (WANDER * self._range_m) ** 2
+        nearest_m = depth_m - 2 * math.sqrt(thing.variance)
+        hides = self._hides_route(strip, columns, nearest_m, along)
+        thing.hiding_rad = hides * (columns.stop - columns.start) / STRIP.fx
         pixels = np.argwhere(own)[:, ::-1]
         offsets = self._lane.across(strip.points(pixels, depth_m), thing.along)
         if depth_m > FURTHEST * self._range_m or not len(offsets):
@@ -105,6 +117,14 @@ class Things:
             right = (right + thing.right) / 2 if right_seen else min(right, thing.right)
             left = (left + thing.left) / 2 if left_seen else max(left, thing.left)
         thing.right, thing.left, thing.sightings = right, left, min(thing.sightings + 1, MOST)
+
+    def _hides_route(self, strip: Strip, columns: slice, nearest_m: float, along: float) -> bool:
+        """Whether it covers a part of the route, or of the drone's width, not surely before it."""
+        x, _, depths = strip.local(self._lane.line_ahead(along)).T
+        width_m = HALF_WIDTH * self._lane.row_m
+        left, right = (np.array([columns.start, columns.stop]) - STRIP.cx) / STRIP.fx
+        covered = (x + width_m >= left * depths) & (x - width_m <= right * depths) & (depths > 0)
+        return bool((covered & (depths + 2 * width_m >= nearest_m)).any())
 
 
 def _patches(mask: Array) -> list[slice]:

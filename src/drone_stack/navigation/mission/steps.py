@@ -84,8 +84,8 @@ def _misplaced(actions: Sequence[Action]) -> tuple[int, str] | None:
             return index, f"a mission has at most {MAX_STEPS} steps"
         if (action == "take_off" and index) or (action in LANDINGS and index < len(actions) - 1):
             return index, f"{action} cannot come in the middle of a mission"
-        if action == "follow_route" and action in moves:
-            return index, "a route can be followed only once"
+        if action == "follow_route" and action in moves and moves[-1] != "return":
+            return index, "a route can be followed again only after return"
         if action == "return" and moves[-1:] != ["follow_route"]:
             return index, "return must come after follow_route, with only holds between"
     if actions[-1] not in LANDINGS:
@@ -116,7 +116,7 @@ def load_mission(path: Path) -> Mission:
             raise DroneStackError(f"{where(key)}: {name} is given twice")
         nodes[name] = node
     given = {key.lower(): value for key, value in values.items()}
-    if given.get("version", 1) != 1:
+    if given.get("version", 1) not in (1, "1"):
         raise DroneStackError(f"{where(nodes['version'])}: only version 1 can be read")
     listed = nodes.get("steps", root)
     if not isinstance(listed, yaml.SequenceNode) or not listed.value:

@@ -8,12 +8,13 @@ import cv2
 import numpy as np
 
 from drone_stack.core.camera import LEVEL_FROM_OPTICAL, Camera
-from drone_stack.core.geometry import Array, rotation
+from drone_stack.core.geometry import Array, rotation, wrap_angle
 from drone_stack.perception.locator.route import Route
 from drone_stack.perception.locator.views import ideal_camera, turned_view
 
 FRAME_PIXELS = 320 * 240
 STRIP = Camera(192, 64, 160.0, 160.0, 95.5, 31.5)  # 62° by 23°
+IN_FRAME_RAD = math.radians(15)  # of a strip, to each side of its middle
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,12 @@ class Strip:
 
     @classmethod
     def towards(cls, view: View, point: Array) -> "Strip":
+        """In a tight bend `point` is out of view, and the strip turns only as far as it can."""
         x, y, z = point - view.position
-        aim = rotation(pitch=-math.atan2(z, math.hypot(x, y)), yaw=math.atan2(y, x))
+        heading = math.atan2(view.map_from_optical[1, 2], view.map_from_optical[0, 2])
+        furthest = max(view.camera.horizontal_fov_rad / 2 - IN_FRAME_RAD, 0.0)
+        turn = min(max(wrap_angle(math.atan2(y, x) - heading), -furthest), furthest)
+        aim = rotation(pitch=-math.atan2(z, math.hypot(x, y)), yaw=heading + turn)
         return cls(view, aim @ LEVEL_FROM_OPTICAL)
 
     @cached_property
