@@ -36,12 +36,10 @@ class Bench:
     effort: Effort
     outside_frames: int  # for each size, through a command or over ROS
 
-    def stages(
-        self, peers: Sequence[Path], time_topics: TimeTopics | None, sizes: Sequence[Size] = SIZES
-    ) -> list[Row]:
-        """`speed_up` is against the paper. Our rows for one thread also say how the others go."""
+    def stages(self, peers: Sequence[Path], time_topics: TimeTopics | None) -> list[Row]:
+        """`speed_up` is over the paper. Commands and topics are timed for ours, on one thread."""
         methods, rows = self._methods(peers), {}
-        cases = list(itertools.product(sizes, sorted({1, joblib.cpu_count()})))
+        cases = list(itertools.product(SIZES, sorted({1, joblib.cpu_count()})))
         for done, (size, threads) in enumerate(cases):
             self.progress("stages in Python", done / len(cases))
             cruise = Cruise(*size)
@@ -58,12 +56,12 @@ class Bench:
                 row["speed_up"] = paper["p50_ms"] / row["p50_ms"]
 
         for done, stage in enumerate(pipelines.OURS, 1):
-            for size in sizes if stage in COMMANDS else ():
+            for size in SIZES if stage in COMMANDS else ():
                 timed = time_command(stage, Cruise(*size), self.outside_frames)
                 rows[stage, size, 1, "ours"] |= timed
             if time_topics:
                 with self._or_skipped(f"{stage} over ROS"):
-                    for size, timed in time_topics(stage, sizes, self.outside_frames).items():
+                    for size, timed in time_topics(stage, SIZES, self.outside_frames).items():
                         rows[stage, size, 1, "ours"] |= timed
             self.progress("commands and topics", done / len(pipelines.OURS))
         return sorted(rows.values(), key=lambda row: list(pipelines.OURS).index(row["stage"]))

@@ -35,20 +35,19 @@ class _Meter:
         self._names = stage_names(plan)
         self._read_at = [SETTLING_TICKS + part for part in (0, ticks // 2, ticks)]
         self._born, self._tick = psutil.Process().create_time(), 0
-        self.start_up_s, self.ending, self.placed = math.nan, "", 0
+        self.start_up_s, self.ending, self.following = math.nan, "", 0
         self.readings: list[tuple[float, dict[str, float], dict[str, float]]] = []
 
     def __call__(self, now: float, message: Message) -> None:
         topic, datum = message
-        if topic is topics.POSE and 0 < len(self.readings) < 3:
-            self.placed += 1
         if topic is not topics.MISSION_STATE:
             return
         if math.isnan(self.start_up_s):
             self.start_up_s = time.time() - self._born
         self.ending = ": ".join(filter(None, (datum.state, datum.detail)))
-        if datum.state == "following":
+        if self._tick or datum.state == "following":
             self._tick += 1
+            self.following += datum.state == "following" and 0 < len(self.readings) < 3
             if self._tick in self._read_at:
                 self.readings.append((time.monotonic(), *self._read()))
 
@@ -85,15 +84,16 @@ def time_graph(new_crew: Callable[[], Crew], cruise: Path, ticks: int) -> Row:
         vehicle = partial(playback_stage, plan, cruise, ticks)
         with plan.folder_kept_once_flown():
             fly_live(plan, new_crew, meter, Stop(), start_at_once=True, new_vehicle=vehicle)
-    if len(meter.readings) < 3:
+    if len(meter.readings) < 3 or not (
+        latencies := read_latencies(cruise)[SETTLING_TICKS:][:ticks]
+    ):
         raise DroneStackError(f"this machine did not keep up, and the flight ended {meter.ending}")
     (began, cpu_before, _), (_, _, pss_halfway), (ended, cpu_s, pss_mb) = meter.readings
     cpu_percent = {name: 100 * (cpu_s[name] - cpu_before[name]) / (ended - began) for name in cpu_s}
-    latencies = read_latencies(cruise)[SETTLING_TICKS:][:ticks]
     return {
         **percentiles(latencies),
         "frames": len(latencies),
-        "found": meter.placed / ticks,
+        "following": meter.following / ticks,
         "rate_hz": ticks / (ended - began),
         "cpu_percent": sum(cpu_percent.values()),
         "pss_mb": sum(pss_mb.values()),
