@@ -29,7 +29,7 @@ def command(
     import cv2
 
     from drone_stack.core.topics import FRONT_IMAGE
-    from drone_stack.perception.denoiser import denoise
+    from drone_stack.perception.denoiser import denoise_for_networks
     from drone_stack.perception.steering.judgement import Evidence
     from drone_stack.perception.steering.model import SteeringModel
     from drone_stack.perception.steering.saliency import overlay
@@ -46,7 +46,7 @@ def command(
             folder.mkdir()
             (folder / MARKER).write_text(LEGEND)
         for name, frame in recording.frames():
-            judgement = judge(denoise(frame.image))
+            judgement = judge(denoise_for_networks(frame.image))
             if recording.is_sequence:
                 judgement = evidence.add(frame.stamp, judgement)
             if as_json:

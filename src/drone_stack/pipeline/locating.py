@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from drone_stack.perception.denoiser import denoise
+from drone_stack.perception.denoiser import denoise_for_networks
 from drone_stack.perception.locator.aligner import Sight
 from drone_stack.perception.locator.place import Place, Places
 from drone_stack.perception.locator.stage import Locates
@@ -14,5 +14,6 @@ def locate_recording(locator: Locates, recording: Recording) -> Iterator[tuple[s
     """Each frame's name and place, taking the frames as a sequence."""
     places = Places(locator.route)
     for shot in shots(recording):
-        sight = Sight.of(denoise(shot.frame.image), shot.camera or locator.route.camera, shot.tilt)
+        image = denoise_for_networks(shot.frame.image)
+        sight = Sight.of(image, shot.camera or locator.route.camera, shot.tilt)
         yield shot.name, places.of(locator.locate(shot.frame.stamp, sight, shot.pose))
