@@ -91,7 +91,8 @@ class Clearing:
             return None
         rows = lane.ahead(along, MAX_ROWS + ROOM_ROWS)
         beside, here = np.abs(lane.offsets - offset) < BESIDE * margin, lane.row_of(along)
-        tight = (lane.remembered(rows) | self._things.cells(rows))[:, beside].any(axis=1)
+        taken = lane.remembered(rows) | self._things.cells(rows)
+        tight = np.asarray(taken[:, beside].any(axis=1))
         flown = np.arange(len(tight)) <= here - rows.start
         known = flown | lane.looked_at[rows, lane.column_of(offset)]
         way = rows.start + roomiest_row(tight, known, here - rows.start) - here
