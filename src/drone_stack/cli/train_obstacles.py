@@ -14,15 +14,17 @@ FIRST_SEED = 20_000  # far from every world that a figure is measured in
 
 
 def command(
-    out: Annotated[Path, typer.Option(help="The model to write, a .tflite file.")],
+    out: Annotated[Path, typer.Option(help="A .tflite file; its .int8.tflite goes beside it.")],
     worlds: Annotated[int, typer.Option(min=3, max=500, help="To render, 300 pairs each.")] = 22,
     samples: Annotated[int, typer.Option(min=1, help="To train on.")] = 200_000,
     overwrite: Overwrite = False,
 ) -> None:
     """Render pairs of frames, and train the network that marks what is new on a route."""
     from drone_stack.learning.obstacles.pairs import render_world
+    from drone_stack.perception.model_file import INT8_SUFFIX
 
-    check_output(out, overwrite)
+    for model in (out, out.with_suffix(INT8_SUFFIX)):
+        check_output(model, overwrite)
     folder = out.with_name(f"{out.stem}.training-{worlds}-{samples}")  # kept, if interrupted
     folder.mkdir(parents=True, exist_ok=True)
     files = {seed: folder / f"{seed}.npz" for seed in range(FIRST_SEED, FIRST_SEED + worlds)}

@@ -14,7 +14,7 @@ from drone_stack.core.geometry import Array
 from drone_stack.core.progress import Progress
 from drone_stack.learning.export import export
 from drone_stack.learning.trainer import Batch, History, Schedule, fit
-from drone_stack.perception.model_file import Card
+from drone_stack.perception.model_file import INT8_SUFFIX, Card
 from drone_stack.perception.obstacles.change import SMALL
 
 BATCH = 48
@@ -125,4 +125,5 @@ def train(files: Sequence[Path], samples: int, out: Path, progress: Progress) ->
         origin=f"From scratch: {samples} samples of {len(pairs)} simulated pairs, no photographs",
     )
     export(network, card, out)
+    export(network, card, out.with_suffix(INT8_SUFFIX), "int8", pairs[:: len(pairs) // 100 + 1])
     return history

@@ -8,7 +8,7 @@ import numpy as np
 from drone_stack.core.camera import resize
 from drone_stack.core.files import shipped
 from drone_stack.core.geometry import Array
-from drone_stack.perception.model_file import Model
+from drone_stack.perception.model_file import Model, for_this_processor
 from drone_stack.perception.obstacles.views import STRIP, Strip, View
 
 SMALL = STRIP.scaled(STRIP.width // 2, STRIP.height // 2)  # what the network sees and marks
@@ -23,7 +23,8 @@ def pair_of(strip: Strip, taught: View, range_m: float) -> Array:
 
 class ChangeFinder:
     def __init__(self, path: Path | None = None) -> None:
-        self._network = Model(path or shipped("models", "obstacles.tflite"), "obstacles")
+        path = path or for_this_processor(shipped("models", "obstacles.tflite"))
+        self._network = Model(path, "obstacles")
 
     def __call__(self, strip: Strip, taught: View, range_m: float) -> Array:
         """For each pixel of STRIP, the log odds that it shows something new and within range."""
