@@ -3,6 +3,7 @@ import os
 import socket
 
 import joblib
+import psutil
 import pytest
 
 from drone_stack.cli.cluster import spread_over
@@ -30,6 +31,9 @@ def cluster():
         dask.config.set({"distributed.worker.daemon": False}),
         local_cluster(n_workers=2, threads_per_worker=1) as cluster,
     ):
+        processes = [psutil.Process(worker.pid) for worker in cluster.workers.values()]
+        ports = [port for process in processes for port in process.net_connections()]
+        assert {port.laddr.ip for port in ports} == {"127.0.0.1"}
         yield cluster
 
 
