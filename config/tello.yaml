@@ -1,7 +1,9 @@
 # The DJI Tello, indoors.
 guidance:
-  speed: 0.4
-  command_delay_s: 0.52
+  speed: 0.5
+  command_delay_s: 0.72  # the Tello's own half second, and the link's share
+  response_s: 0.55
+  max_sigma: 0.6  # it drifts as much in a hover, so it flies on through damaged video
   acceleration: 0.4
   drag_area_per_kg: 0.046
   corridor_m: 1.5
