@@ -31,14 +31,15 @@ def train(folder, stop_at=None, schedule=SCHEDULE):
     """The model, its history, and the numbers of the batches that this process read."""
     torch.manual_seed(0)
     model = nn.Sequential(nn.Linear(2, 32), nn.ReLU(), nn.Dropout(0.02), nn.Linear(32, 1))
-    model.unused = nn.Parameter(torch.ones(1))
+    model.seldom = nn.Parameter(torch.ones(()))
     read = []
 
     def losses(model, batch):
         if len(read) == stop_at:
             raise KeyboardInterrupt
         read.append(int(batch["number"]))
-        return {"loss": error(model, batch)}
+        sometimes = model.seldom.square() if read[-1] % 7 == 0 else 0  # in one process at a time
+        return {"loss": error(model, batch) + 1e-3 * sometimes}
 
     def validate(model):
         return {"score": -error(model, batch_of(10**6, 2000))}
@@ -66,12 +67,14 @@ def test_a_diverging_run_says_so(tmp_path):
 
 def test_two_processes_share_the_data_resume_and_learn_as_well_as_one(tmp_path):
     launch = ["torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
-    subprocess.run(
+    done = subprocess.run(
         [sys.executable, "-m", *launch, "--nproc-per-node=2", __file__, str(tmp_path)],
         env=os.environ | {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""},
-        check=True,
+        capture_output=True,
+        text=True,
         timeout=300,
     )
+    assert done.returncode == 0 and "Warning" not in done.stderr, done.stderr
     first, second = (json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(2))
     assert (first["read"], second["read"]) == (list(range(60, 120)), list(range(180, 240)))
     assert first["weights"] == second["weights"]

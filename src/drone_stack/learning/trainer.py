@@ -64,6 +64,8 @@ class _Objective(nn.Module):
     def __init__(self, model: nn.Module, losses: Losses) -> None:
         super().__init__()
         self.model, self._losses = model, partial(losses, model)
+        # A batch may leave a head unused. torch warns if we allow for that and nothing ever is.
+        self.unused = nn.Parameter(torch.zeros(()))
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         terms = self._losses(batch)
@@ -77,7 +79,7 @@ class _Learner:
         self, model: nn.Module, losses: Losses, schedule: Schedule, groups: list[dict[str, Any]]
     ) -> None:
         self._device, self._mixed = best_device(), schedule.mixed_precision
-        self._objective: nn.Module = _Objective(model.to(self._device), losses)
+        self._objective: nn.Module = _Objective(model, losses).to(self._device)
         if processes.count() > 1:
             # A 1 x 1 kernel's gradient has other strides than its weights, which costs nothing.
             warnings.filterwarnings("ignore", "Grad strides do not match")
