@@ -14,7 +14,7 @@ from drone_stack.core.data import Request
 from drone_stack.core.errors import EXPECTED
 from drone_stack.core.signals import caught_signals
 from drone_stack.core.stage import TICK_S, Inbox, Message
-from drone_stack.pipeline.live.supervisor import supervise
+from drone_stack.pipeline.live.supervisor import Beat, supervise
 from drone_stack.pipeline.turns import POLL_S, Build, Done, Turn
 from drone_stack.vehicles.stage import VehicleStage
 
@@ -52,7 +52,7 @@ class Cockpit:
         self._signals = caught_signals()
         self._sender.submit(pipe.send, (stage.inputs, stage.outputs))
 
-    def run(self, beat: Callable[[], None]) -> None:
+    def run(self, beat: Beat) -> None:
         stage, inbox = self._stage, self._ports.inbox
         obeyed = sensed = self._clock()
         while self._pipe or stage.depends_on_us(self._clock()):
@@ -65,7 +65,7 @@ class Cockpit:
                 inbox.mark_read()
                 obeyed = now
                 with suppress(BrokenPipeError):  # the supervisor was killed
-                    beat()
+                    beat(stage.depends_on_us(now))
             if turn or now - sensed >= UNPROMPTED_S:
                 sensed = now
                 self._report(now, answer=turn)
@@ -95,7 +95,7 @@ class Cockpit:
 OpenPorts = Callable[[Build, VehicleStage], AbstractContextManager[Ports]]
 
 
-def live(open_ports: OpenPorts, build: Build, pipe: Connection, beat: Callable[[], None]) -> None:
+def live(open_ports: OpenPorts, build: Build, pipe: Connection, beat: Beat) -> None:
     """One life of the process. The vehicle comes first: it may be waiting to be stopped."""
     caught_signals()
     try:

@@ -13,9 +13,10 @@ from drone_stack.core.signals import STOP_SIGNALS
 from drone_stack.pipeline.turns import POLL_S, Build
 
 FROZEN_S = 1.0
-STARTING_S = 60.0
+ON_THE_GROUND_S = 20.0  # where nothing is urgent, and the other nodes' start may starve it
 
-Life = Callable[[Build, Connection, Callable[[], None]], None]
+Beat = Callable[[bool], None]  # told whether the vehicle depends on the process
+Life = Callable[[Build, Connection, Beat], None]
 
 
 def supervise(descriptors: str, life: Life) -> None:
@@ -30,7 +31,7 @@ def supervise(descriptors: str, life: Life) -> None:
     while pipes:
         beats, beat = context.Pipe(duplex=False)
         with pipes.pop(0) as pipe, beat, beats:
-            child = context.Process(target=life, args=(build, pipe, partial(beat.send_bytes, b"")))
+            child = context.Process(target=life, args=(build, pipe, beat.send))
             child.start()
             assert child.pid
             pipe.close()
@@ -46,13 +47,12 @@ def supervise(descriptors: str, life: Life) -> None:
 
 
 def _ended_in_time(beats: Connection) -> bool:
-    patience_s = STARTING_S
+    patience_s = ON_THE_GROUND_S
     while any(beats.poll(POLL_S) for _ in range(round(patience_s / POLL_S))):
         try:
-            beats.recv_bytes()
+            patience_s = FROZEN_S if beats.recv() else ON_THE_GROUND_S
         except EOFError:
             return True
-        patience_s = FROZEN_S
     return False
 
 
