@@ -67,6 +67,9 @@ def test_an_uneven_lap_is_taught_despite_an_interruption_and_flown_there_and_bac
     assert "keyframes of" not in resumed.stderr and "ready to fly" in resumed.stdout
     assert json.loads((route / "check.json").read_text())["placed_share"] > 0.9
     assert not list(tmp_path.glob(".route*"))
+    seen = store.open_route(route).image(9)
+    full, int8 = (Model(route / f"locator{kind}.tflite", "locator")(seen) for kind in ("", ".int8"))
+    assert 0 < np.abs(full["scores"] - int8["scores"]).max() < 0.1 * full["scores"].max()
 
     stored = {file.name: file.read_bytes() for file in route.iterdir()}
     mission = shipped("config", "missions/out_and_back.yaml")

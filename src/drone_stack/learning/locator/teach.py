@@ -15,6 +15,7 @@ from drone_stack.core.files import remove, written_whole
 from drone_stack.core.progress import Progress, silent
 from drone_stack.learning.locator.check import Check, check_route, tried_frames
 from drone_stack.learning.locator.flights import with_flight
+from drone_stack.learning.locator.int8 import add_int8_network
 from drone_stack.learning.locator.keyframes import build_route, views_of
 from drone_stack.learning.locator.landmarks import View
 from drone_stack.learning.locator.recipe import Recipe
@@ -46,6 +47,8 @@ def teach(
     work = _work_dir(out, [first, *later], recipe)
     try:
         folder = _teach_in(work, first, later, recipe, progress)
+        if recipe.name == "default":
+            add_int8_network(folder)
         check = None if isinstance(first, Path) else _check(folder, first, recipe, progress)
         keep_truth(first, recipe, folder)
     except DroneStackError:

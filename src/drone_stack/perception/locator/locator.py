@@ -30,6 +30,7 @@ from drone_stack.perception.locator.network import Answer, PlaceNetwork, level_v
 from drone_stack.perception.locator.route import Route
 from drone_stack.perception.locator.settings import LocatorSettings
 from drone_stack.perception.locator.store import NETWORK, open_route
+from drone_stack.perception.model_file import for_this_processor
 
 WINDOW = 12  # places either way in which the next keyframe is sought
 YAW_PER_SCALE = 0.35  # rad that count like one route scale, in choosing a keyframe
@@ -62,7 +63,8 @@ class Locator:
         cls, folder: Path, settings: LocatorSettings | None = None, threads: int = 1
     ) -> "Locator":
         route = open_route(folder)
-        return cls(route, PlaceNetwork(folder / NETWORK, route, threads), settings)
+        network = PlaceNetwork(for_this_processor(folder / NETWORK), route, threads)
+        return cls(route, network, settings)
 
     def locate(self, stamp: float, sight: Sight, odometry: Pose | None = None) -> Fix:
         """`odometry` is the vehicle's own pose when the frame was taken, if it has one."""
