@@ -64,11 +64,11 @@ class Cockpit:
                 stage.obey(now, inbox)
                 inbox.mark_read()
                 obeyed = now
-                with suppress(BrokenPipeError):  # the supervisor was killed
-                    beat(stage.depends_on_us(now))
+                beat(stage.depends_on_us(now))
             if turn or now - sensed >= UNPROMPTED_S:
                 sensed = now
                 self._report(now, answer=turn)
+        beat(False)  # closing a driver takes seconds
 
     def _read_orders(self) -> bool:
         """Whether a turn was among them."""

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Connection
 
@@ -31,7 +32,8 @@ def supervise(descriptors: str, life: Life) -> None:
     while pipes:
         beats, beat = context.Pipe(duplex=False)
         with pipes.pop(0) as pipe, beat, beats:
-            child = context.Process(target=life, args=(build, pipe, beat.send))
+            os.set_blocking(beat.fileno(), False)  # were we killed, nobody would empty it
+            child = context.Process(target=life, args=(build, pipe, partial(_beat, beat)))
             child.start()
             assert child.pid
             pipe.close()
@@ -44,6 +46,11 @@ def supervise(descriptors: str, life: Life) -> None:
         if child.exitcode == 0:
             return
     sys.exit(1)
+
+
+def _beat(supervisor: Connection, urgent: bool) -> None:
+    with suppress(OSError):  # the flight goes on without a supervisor
+        supervisor.send(urgent)
 
 
 def _ended_in_time(beats: Connection) -> bool:
