@@ -1,5 +1,6 @@
 """`drone-stack bench speed`."""
 
+import math
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -42,7 +43,7 @@ def command(
     networks = sorted(peers.glob("*.onnx")) if peers else []
     if peers and not networks:
         raise DroneStackError(f"{peers} holds no .onnx file")
-    if cruise is not None and not cruise >= 1:
+    if cruise and math.isnan(cruise):
         raise DroneStackError("--cruise must be a number of seconds")
     crews: dict[str, Any] = {"no-ros": InProcess}
     over_ros = None
@@ -71,9 +72,10 @@ def command(
         print_rows([*stages, *graphs, *start_up], as_json)
         return
     nodes = [{"via": row["via"]} | node for row in graphs for node in row.pop("nodes")]
-    short = (
-        [{k: row[k] for k in row if k not in HEADING} for row in t] for t in (graphs, start_up)
-    )
-    graphs, start_up = short
-    for table in filter(None, (stages, graphs, nodes, start_up)):
+    for table in filter(None, (stages, _unheaded(graphs), nodes, _unheaded(start_up))):
         print_rows(table, as_json)
+
+
+def _unheaded(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Without the fields that every JSON row has, and that are the same throughout these."""
+    return [{key: value for key, value in row.items() if key not in HEADING} for row in rows]

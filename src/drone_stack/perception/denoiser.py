@@ -60,7 +60,7 @@ def _wiener_strip(strip: Array, noise: float, scratch: Array) -> Array:
     cv2.blur(np.square(pixels, out=squares), WINDOW, variance)
     variance -= np.square(mean, out=squares)
     plane = variance.reshape(len(strip), -1)
-    cv2.max(plane, noise, plane)  # type: ignore[call-overload]
+    cv2.max(plane, noise, plane)
     mean -= pixels
     mean *= np.divide(noise, variance, out=variance)
     return np.asarray(np.add(pixels, mean, out=pixels))

@@ -51,8 +51,8 @@ class Bench:
                         heading(stage, method, threads, size) | timed
                     )
         self.progress("stages in Python", 1)
-        for (*case, method), row in rows.items():
-            if method == "ours" and (paper := rows.get((*case, "paper"))):
+        for (stage, size, threads, method), row in rows.items():
+            if method == "ours" and (paper := rows.get((stage, size, threads, "paper"))):
                 row["speed_up"] = paper["p50_ms"] / row["p50_ms"]
 
         for done, stage in enumerate(pipelines.OURS, 1):
