@@ -1,6 +1,5 @@
 """`drone-stack bench speed`."""
 
-import math
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -43,8 +42,6 @@ def command(
     networks = sorted(peers.glob("*.onnx")) if peers else []
     if peers and not networks:
         raise DroneStackError(f"{peers} holds no .onnx file")
-    if cruise and math.isnan(cruise):
-        raise DroneStackError("--cruise must be a number of seconds")
     crews: dict[str, Any] = {"no-ros": InProcess}
     over_ros = None
     if find_spec("rclpy"):
