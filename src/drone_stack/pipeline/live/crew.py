@@ -8,6 +8,7 @@ from drone_stack.core import topics
 from drone_stack.core.stage import Inbox, Message, Stage
 from drone_stack.core.topics import Topic
 from drone_stack.pipeline.graph import build_stage, stage_names
+from drone_stack.pipeline.live.threaded import Threaded
 from drone_stack.pipeline.live.vehicle_process import VehicleProcess
 from drone_stack.pipeline.plan import FlightPlan
 from drone_stack.pipeline.runner import Runner
@@ -61,7 +62,8 @@ class InProcess:
     def start(self, plan: FlightPlan, watched: Iterable[Topic[Any]]) -> None:
         stages = []
         for name in crew_names(plan):
-            stages.append(build_stage(name, plan))
+            stage = build_stage(name, plan)
+            stages.append(stage if name == "mission" else Threaded(stage))
             self._open.callback(stages[-1].close)
         self._runner = Runner([*stages[:-1], _Relay(self.vehicle), stages[-1]])
 
