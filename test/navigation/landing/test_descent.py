@@ -47,6 +47,7 @@ class Toy:
     state: str | None = "landing_safely"
     silent: tuple = ()
     fence_x: float = math.inf
+    lag_s: float = TICK
     now: float = 0.0
     yaw: float = 0.7
 
@@ -86,7 +87,8 @@ class Toy:
                 self.runner.deliver(Message(topic, datum))
         self.sent = dict(self.runner.tick(now))
         if topics.LANDING_COMMAND in self.sent:
-            self.velocity = self.sent[topics.LANDING_COMMAND].velocity
+            asked = self.sent[topics.LANDING_COMMAND].velocity
+            self.velocity = self.velocity + (asked - self.velocity) * TICK / self.lag_s
             self.yaw += self.sent[topics.LANDING_COMMAND].yaw_rate * TICK
         step = attitude @ self.velocity * TICK
         step[0] = min(step[0], self.fence_x - self.position[0])
@@ -118,6 +120,12 @@ def test_lands_on_the_paving_while_odometry_drifts():
     toy = Toy(SQUARE, drift=(0.1, -0.1, 0.05))
     assert toy.run() == "done"
     assert toy.off(6, -5) < 1.5 and toy.position[2] < 0.5
+
+
+def test_a_sluggish_vehicle_has_slowed_down_by_the_handover():
+    toy = Toy(BENEATH, lag_s=0.55)
+    assert toy.run() == "done"
+    assert toy.position[2] > 0.2 and -toy.velocity[2] < 0.8
 
 
 def test_climbs_straight_up_before_flying_across():
@@ -276,7 +284,7 @@ def test_unusable_frames_pause_the_descent():
     toy.run(down_to=12)
     toy.oracle.fault = "the frame is blurred"
     toy.run(3)
-    assert not toy.velocity.any() and "blurred" in toy.status.detail
+    assert abs(toy.velocity).max() < 1e-9 and "blurred" in toy.status.detail
     toy.oracle.fault = None
     assert toy.run() == "done"
 

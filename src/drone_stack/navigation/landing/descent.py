@@ -20,10 +20,11 @@ LOOK_S = 2.5  # spent on the spot before moving on
 CALM_S = 1.0  # without a threat, before a descent goes on
 RETREATS = 1  # from one zone, before another is sought
 TOUCHDOWN_SPEED = 0.5  # m/s, to which the descent slows
-BRAKING = 0.7  # 1/s: extra speed for each metre of height
+CRAWL_M = 1.0  # asked for from this high, since a vehicle follows half a second late
+BRAKING = 0.9  # 1/s: extra speed for each metre above that
 STEADY_M = 2.0  # below it the drone no longer turns
 HANDOVER_M = 0.4  # from here the vehicle lands by itself
-SETTLING_S = 1.2  # from the handover until the rotors have stopped
+SETTLING_S = 1.7  # from the crawl's start until the rotors have stopped
 SPENT = 0.3  # of the last resort's charge: from there on it waits for nobody
 HEADROOM_M = 6.0  # above roofs and trees, while flying across
 # How far a walker may stray from their line, for each metre walked, by the time spent trying:
@@ -166,14 +167,15 @@ class Descent:
             self._enter("down", at, "on the zone")
         else:
             self._enter("descending", at, "descending on the zone")
-        sinking = min(settings.vertical_speed, TOUCHDOWN_SPEED + BRAKING * at.clearance_m)
+        braked = TOUCHDOWN_SPEED + BRAKING * max(at.clearance_m - CRAWL_M, 0)
+        sinking = min(settings.vertical_speed, braked)
         return np.append(self._velocity(at, target, at.height_m)[:2], -sinking * centred)
 
     def _time_left(self, at: Situation) -> float:
-        fastest = self._settings.vertical_speed
-        slowing_m = min(at.height_m, (fastest - TOUCHDOWN_SPEED) / BRAKING)
-        slowing_s = math.log1p(max(slowing_m, 0) * BRAKING / TOUCHDOWN_SPEED) / BRAKING
-        return (at.height_m - slowing_m) / fastest + slowing_s + SETTLING_S
+        fastest, above_m = self._settings.vertical_speed, max(at.height_m - CRAWL_M, 0)
+        slowing_m = min(above_m, (fastest - TOUCHDOWN_SPEED) / BRAKING)
+        slowing_s = math.log1p(slowing_m * BRAKING / TOUCHDOWN_SPEED) / BRAKING
+        return (above_m - slowing_m) / fastest + slowing_s + SETTLING_S
 
     def _across(self, at: Situation, goal: Array, height_m: float) -> Array:
         return self._velocity(at, goal, max(height_m, at.height_m - at.clearance_m + HEADROOM_M))
