@@ -48,7 +48,7 @@ class Emulator:
         self._task = None  # its call, its world velocity, its yaw rate and when it ends
         self._pictures = self._contacts_read = 0
         self._notes = self._world.notes
-        self._notes.update(errors=[], weathers=[], peak_wind=0.0)
+        self._notes.update(errors=[], weathers=[], peak_wind=0.0, left_alone=False)
 
     def run(self):
         course = self._world.simulator.world.course
@@ -107,6 +107,7 @@ class Emulator:
 
     def _start_task(self, velocity, yaw_rate, seconds):
         self._end_task(False)
+        self._notes["left_alone"] |= self._call.method == "land"
         self._task = self._call, velocity, yaw_rate, self._drone.time + seconds
         self._drone.aim(velocity, yaw_rate)
         return LATER

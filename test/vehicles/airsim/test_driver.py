@@ -76,6 +76,7 @@ def test_left_is_left_and_a_driver_that_is_restarted_in_the_air_lands():
     assert heard[topics.BATTERY][-1].fraction == pytest.approx(1 - flown_s / 100, abs=0.015)
     assert not heard[topics.TRUE_CONTACT] and not heir.heard[topics.TRUE_CONTACT]
     assert (airsim.score["mode"], airsim.score["errors"]) == ("landed", [])
+    assert airsim.score["left_alone"]  # closing in the air began AirSim's own landing
     assert not airsim.score["armed"] and not airsim.score["api_control"]
 
 

@@ -105,6 +105,7 @@ class Api:
 
     def land_alone(self) -> None:
         """AirSim's own slow landing, which goes on after we have left."""
+        self.connection.call("ping")  # or the last `move` could overtake it, and so cancel it
         self.connection.send("land", LAND_TIMEOUT_S, self._vehicle)
 
     def set_weather(self, levels: dict[int, float]) -> None:
