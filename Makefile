@@ -29,6 +29,6 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/.everything: pyproject.toml setup.py constraints.txt | $(BIN)/pip
-	$(INSTALL) --editable '.[sim,ros,train,test,tello,airsim,pi]'
+	$(INSTALL) --editable '.[sim,ros,train,test,tello,airsim,pi,dask]'
 	$(INSTALL) --no-deps grad-cam  # its headless OpenCV would overwrite ours
 	@touch $@ .venv/.flight

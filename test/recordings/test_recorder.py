@@ -119,3 +119,15 @@ def test_frames_that_stages_read_are_kept_without_loss(tmp_path):
     recorder.close()
     frames = open_recording(tmp_path).messages(cameras)
     assert [np.array_equal(m.datum.image, image) for _, m in frames] == [True, False, True, True]
+
+
+def test_a_long_wait_on_the_ground_is_left_out(tmp_path):
+    recorder = Recorder(tmp_path, [topics.MISSION_STATE, topics.VEHICLE_STATUS])
+    for now in range(1, 203):
+        inbox = Inbox()
+        inbox.put(topics.MISSION_STATE, data.Status(now, "waiting"))
+        inbox.put(topics.VEHICLE_STATUS, data.Status(now, "landed" if now < 200 else "flying"))
+        recorder.step(now, inbox)
+    recorder.close()
+    times = [now for now, _ in open_recording(tmp_path).messages([topics.VEHICLE_STATUS])]
+    assert times == [*range(1, 62), 200, 201, 202]

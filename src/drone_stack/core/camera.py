@@ -9,6 +9,7 @@ import numpy as np
 
 from drone_stack.core.geometry import Array, rotation
 
+COEFFICIENT_COUNTS = (0, 4, 5, 8, 12, 14)  # of distortion, in OpenCV's pinhole models
 LEVEL_FROM_OPTICAL = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
 
 

@@ -31,6 +31,7 @@ FRONT_INFO = Topic("camera/front/camera_info", data.Calibration, "front_optical"
 DOWN_IMAGE = Topic("camera/down/image_raw", data.Frame, "down_optical", "Down camera")
 DOWN_INFO = Topic("camera/down/camera_info", data.Calibration, "down_optical", "Its intrinsics")
 CAMERAS = {"front": (FRONT_IMAGE, FRONT_INFO), "down": (DOWN_IMAGE, DOWN_INFO)}
+INFO_OF = dict(CAMERAS.values())
 DENOISED = Topic("camera/front/image_denoised", data.Frame, "front_optical", "Denoised frame")
 IMU = Topic("imu", data.Imu, "base_link", "Attitude, rates and acceleration")
 ODOMETRY = Topic("odom", data.Odometry, "odom", "The vehicle's own drifting odometry")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from drone_stack.core import data
-from drone_stack.core.camera import Camera
+from drone_stack.core.camera import COEFFICIENT_COUNTS, Camera
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.geometry import Array, heading, rotation_from_wxyz
 from drone_stack.messages import pixels
@@ -54,7 +54,7 @@ def _calibration(stamp: float, info: Any) -> data.Calibration:
     if info.distortion_model not in PINHOLE_MODELS:
         raise DroneStackError(f"the lens model '{info.distortion_model}' is not supported")
     distortion = tuple(_finite(*d).tolist()) if d.any() else ()
-    if len(distortion) not in (0, 4, 5, 8, 12, 14):
+    if len(distortion) not in COEFFICIENT_COUNTS:
         raise DroneStackError(f"no lens model has {len(distortion)} distortion coefficients")
     return data.Calibration(stamp, Camera(info.width, info.height, fx, fy, cx, cy, distortion))
 

@@ -5,12 +5,11 @@ from typing import Any, Literal
 
 import pydantic
 
-from drone_stack.core.camera import Camera
+from drone_stack.core.camera import COEFFICIENT_COUNTS, Camera
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.settings import read_yaml, validated
 
 MAX_SIDE = 16_384  # pixels
-COEFFICIENT_COUNTS = (0, 4, 5, 8, 12, 14)  # the lengths that OpenCV's pinhole model takes
 
 
 class _File(pydantic.BaseModel):

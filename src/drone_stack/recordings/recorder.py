@@ -17,13 +17,14 @@ from mcap.writer import Writer
 from drone_stack.core.data import Frame, Request
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.stage import Inbox, Message, Stage
-from drone_stack.core.topics import DOWN_IMAGE, LANDING_MASK, Topic
+from drone_stack.core.topics import DOWN_IMAGE, LANDING_MASK, MISSION_STATE, VEHICLE_STATUS, Topic
 from drone_stack.messages import codec
 from drone_stack.messages.outgoing import nanoseconds, typestore
 from drone_stack.recordings.bags.metadata import FORMAT_KEY, FORMAT_VERSION, write_metadata
 
 STORAGE_FILE = "flight_0.mcap"
 FLUSH_PERIOD_S = 0.5
+IDLE_AFTER_S = 60.0  # of waiting on the ground, after which nothing is recorded until it ends
 CHUNK_BYTES = 2**23  # reached only between rare flushes; each chunk's index stays in memory
 RESERVE_BYTES = 64_000_000  # left free for the bag's index, the summary and the report
 
@@ -65,14 +66,14 @@ class Recorder(Stage):
         self._channels = {topic: self._register(topic) for topic in self.inputs}
         self._counts: Counter[Topic[Any]] = Counter()
         self._first_ns = self._last_ns = 0
-        self._flushed_at = -math.inf
+        self._flushed_at, self._busy_at = -math.inf, math.inf
         self._syncer = ThreadPoolExecutor(1)  # a memory card can take a second to answer
         self._sync: Future[None] | None = None
         with suppress(OSError):  # the first flush meets the same fault, and reports it
             self._write_metadata()
 
     def step(self, now: float, inbox: Inbox) -> Iterable[Message]:
-        if self._file.closed:
+        if self._file.closed or self._idle(now, inbox):
             return ()
         arrived = [Message(topic, datum) for topic in self.inputs for datum in inbox.new(topic)]
         arrived.sort(key=lambda message: (message.datum.stamp, message.topic.kind is Frame))
@@ -99,6 +100,13 @@ class Recorder(Stage):
             self._write_metadata()
         except OSError as error:
             self._fail(error)
+
+    def _idle(self, now: float, inbox: Inbox) -> bool:
+        """A drone that is switched on at boot may wait for days."""
+        statuses = [inbox.latest(topic) for topic in (MISSION_STATE, VEHICLE_STATUS)]
+        waiting = [status and status.state for status in statuses] == ["waiting", "landed"]
+        self._busy_at = min(self._busy_at, now) if waiting else now
+        return now - self._busy_at > IDLE_AFTER_S
 
     def _register(self, topic: Topic[Any]) -> int:
         description = self._descriptions[topic]

@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from drone_stack.core.data import Calibration, Frame
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.stage import Message
-from drone_stack.core.topics import CAMERAS, Topic
+from drone_stack.core.topics import INFO_OF, Topic
 
 if TYPE_CHECKING:
     from drone_stack.recordings.undistortion import Undistortion
 
 Arrivals = Iterator[tuple[float, Message]]  # each with its arrival time in seconds
-INFO_OF = dict(CAMERAS.values())
 
 
 class NamedFrame(NamedTuple):

@@ -15,7 +15,6 @@ from drone_stack.recordings.bags.storage import Channel
 LEAVE_OUT = "none"
 OPTIONS: dict[Topic[Any], str] = {topics.ODOMETRY: "--odom-topic", topics.IMU: "--imu-topic"}
 FOUND_BY_TYPE = (topics.ODOMETRY, topics.IMU, topics.RANGE, topics.BATTERY)
-CALIBRATIONS = {topics.FRONT_IMAGE: topics.FRONT_INFO, topics.DOWN_IMAGE: topics.DOWN_INFO}
 FOUND_BY_NAME = (topics.TRUE_ODOMETRY, topics.TELEOP_COMMAND)
 TRUTH = re.compile(r"ground_?truth", re.IGNORECASE)
 NEVER_GUESSED = re.compile(rf"{TRUTH.pattern}|depth|disparity", re.IGNORECASE)
@@ -77,7 +76,7 @@ def _take_camera(
     choice: Choice, channels: Collection[Channel], camera: Topic[Frame], image: Channel
 ) -> None:
     choice.channels[camera] = image
-    if info := CALIBRATIONS.get(camera):
+    if info := topics.INFO_OF.get(camera):
         choice.channels.pop(info, None)
         beside = f"{_stem(image).rpartition('/')[0]}/camera_info"
         for channel in _of_type(channels, info):
