@@ -15,6 +15,13 @@ avoidance:
   speed: 0.3
   braking: 0.4
   reaction_s: 1.0
+steering:
+  speed: 0.5
+  creep_speed: 0.3
+  max_yaw_rate: 1.0
+  reaction: 1.2
+  braking: 0.8
+  max_age: 0.8
 mission:
   max_speed: 0.8
   max_climb: 0.5

@@ -167,6 +167,16 @@ def test_neither_carrying_nor_skimming_a_table_fools_the_status():
     assert states(flight, [math.inf] * 20, [12] * 20, roll=math.pi) == "crashed"
 
 
+def test_takeoff_is_sent_again_only_if_the_motors_never_started():
+    sent = []
+    flight = Flight(sent.append)
+    for motor_s in ([0] * 40, np.arange(40) // 10):
+        flight.takeoff(flight.state.stamp if flight.state else 0)
+        assert states(flight, [0.1] * 40, motor_s) == "landed"
+    flight.takeoff(flight.state.stamp)
+    assert sent == ["takeoff"] * 2
+
+
 def test_down_frames_come_only_while_wanted_and_nose_up(on_bench):
     bench = flying(on_bench("--edu"))
     assert topics.DOWN_IMAGE in bench.tello.sensors

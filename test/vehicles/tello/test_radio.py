@@ -186,7 +186,8 @@ def test_a_refused_takeoff_is_quoted_and_ends_the_mission(tmp_path, calibrated):
 def test_over_ros_it_explores_until_the_video_freezes_then_hovers_and_lands(tmp_path, calibrated):
     calibrated()
     (tmp_path / "roam.yaml").write_text("steps: [take_off, explore: 60, land_here]")
-    with emulator("tello", "--loss", 0.02, "--video-stops", 5, world="hall") as running:
+    mid_room = {"world": "hall", "upsets": {"start": (0, 3.5, 0)}}
+    with emulator("tello", "--loss", 0.02, "--video-stops", 5, **mid_room) as running:
         result = fly(running, tmp_path, "--mission", tmp_path / "roam.yaml", patience_s=2.0)
     summary = json.loads((tmp_path / "run" / "summary.json").read_text())
     states = [event["state"] for event in summary["events"] if "state" in event]

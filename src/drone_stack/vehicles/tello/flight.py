@@ -65,7 +65,8 @@ class Flight:
         return "taking_off" if self._climbing else "flying"
 
     def may_be_aloft(self, now: float) -> bool:
-        return self.aloft or now - self._takeoff_at < LIFT_OFF_S
+        spinning_up = self._climbing and self._motors.turning
+        return self.aloft or spinning_up or now - self._takeoff_at < LIFT_OFF_S
 
     def refusal(self, now: float) -> str:
         """Its answer to a recent `takeoff` that it did not obey."""
