@@ -14,6 +14,7 @@ Array = NDArray[Any]
 Angle = TypeVar("Angle", float, Array)
 
 GRAVITY = 9.81  # m/s²
+FLIP = np.array([1.0, -1.0, -1.0])  # between forward-right-down and ours; north-east-down likewise
 
 
 def wrap_angle(angle: Angle) -> Angle:

@@ -1,6 +1,7 @@
 """The graph as ROS nodes, a process each, in lockstep with a clock that the caller owns."""
 
 import logging
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
@@ -70,7 +71,7 @@ class Conductor:
 
     def tick(self, now: float) -> list[Message]:
         """What was sent on the watched topics."""
-        watched = []
+        watched, started = [], time.monotonic()
         for node in self.nodes.values():
             if node.skipped:
                 watched += self._look_in_on(node)
@@ -81,7 +82,7 @@ class Conductor:
             node.tell(turn)
             if node.name == CLOCK_OWNER:  # without it, time stands still
                 watched += self.accept(node.required_answer())
-            elif (done := node.answer(self._frozen_s)) is not None:
+            elif (done := node.answer(self._patience_s(node, started))) is not None:
                 watched += self.accept(done)
             else:
                 node.skipped, self._missed[node.name] = True, 1
@@ -96,6 +97,12 @@ class Conductor:
                     node.next_turn.expected[topic] += 1
                     node.next_turn.sent_at[topic] = done.now
         return done.watched
+
+    def _patience_s(self, node: StageProcess, started: float) -> float:
+        """In real time the nodes share one wait, so that many slow ones cannot starve cmd_vel."""
+        if CLOCK_OWNER in self.nodes or node.name == "mission":
+            return self._frozen_s
+        return max(self._frozen_s - (time.monotonic() - started), 0.0)
 
     def _start(self, *names: str) -> list[StageProcess]:
         nodes = self._open.enter_context(forked("drone_stack.nodes.follower", names, self._network))

@@ -14,6 +14,7 @@ from drone_stack.core.topics import Topic
 from drone_stack.pipeline.turns import POLL_S, Order, Turn
 
 LONG_JOB_S = 120.0  # loading a model, building a world, closing a bag
+LATE_S = 3.0  # for one that has missed its turn, and may be frozen
 
 
 class Process(Protocol):
@@ -93,7 +94,7 @@ class StageProcess:
         """The end of its orders tells a process to close its stage, here as when we are killed."""
         self._end_orders()
         try:
-            while self.answer(0.0 if self.skipped else LONG_JOB_S) is not None:
+            while self.answer(LATE_S if self.skipped else LONG_JOB_S) is not None:
                 pass
         finally:
             self.process.kill()

@@ -7,7 +7,7 @@ import numpy as np
 
 from drone_stack.core.data import Frame, Imu, Odometry
 from drone_stack.core.errors import DroneStackError, unknown_name
-from drone_stack.core.geometry import GRAVITY, Array, rotation_from_wxyz
+from drone_stack.core.geometry import FLIP, GRAVITY, Array, rotation_from_wxyz
 from drone_stack.core.stage import Message
 from drone_stack.core.topics import DOWN_IMAGE, IMU, ODOMETRY, Topic
 from drone_stack.recordings.images import read_image
@@ -20,7 +20,7 @@ SCENE = "0"  # the other image types are depth, segmentation and the like
 SHORTEST_GAP_MS, LONGEST_GAP_MS = 2, 60_000  # between rows, as a rule
 
 ENU_FROM_NED = np.array([[0.0, 1.0, 0.0], [1.0, 0.0, 0.0], [0.0, 0.0, -1.0]])
-FRD_FROM_BODY = np.diag([1.0, -1.0, -1.0])
+FRD_FROM_BODY = np.diag(FLIP)
 
 Row = dict[str, str]
 

@@ -5,12 +5,11 @@ import math
 import numpy as np
 
 from drone_stack.core.data import Command, Odometry
-from drone_stack.core.geometry import Array, rotation
+from drone_stack.core.geometry import FLIP, Array, rotation
 from drone_stack.vehicles.tello.flight import Sticks
 from drone_stack.vehicles.tello.state import State
 from drone_stack.vehicles.tello.traits import Traits
 
-FLIP = np.array([1, -1, -1])  # forward-right-down to forward-left-up
 LONGEST_STEP_S = 0.5  # what it did in a longer silence is not known
 FLOOR_STEP_M = 0.15  # a range that surprises by more has met furniture
 EDGE_S = 0.5  # its beam is wide, so an edge takes this long to pass

@@ -10,11 +10,10 @@ from pymavlink.dialects.v20 import ardupilotmega as mavlink
 
 from drone_stack.core import topics
 from drone_stack.core.data import Battery, Imu, Odometry, Range
-from drone_stack.core.geometry import GRAVITY, Array, heading, rotation
+from drone_stack.core.geometry import FLIP, GRAVITY, Array, heading, rotation
 from drone_stack.core.stage import Message
 from drone_stack.vehicles.pi.mavlink.firmware import Firmware
 
-FLIP = np.array([1.0, -1.0, -1.0])  # forward-right-down to ours, and north-east-down likewise
 SILENT_S = 1.5
 PAIRED_S = 0.25  # two messages further apart are not of one moment
 CLOCK_DRIFT = 1e-3  # at most, between the autopilot's clock and ours
