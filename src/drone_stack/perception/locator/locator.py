@@ -52,6 +52,7 @@ class Locator:
         # Where landmarks should have proved a place and did not, the network must say more.
         self._belief = PlaceBelief(len(route.places), CHANCE_SIGMAS + self._aligns)
         self._reference = lru_cache(maxsize=8)(partial(reference_of, route))
+        self._neighbours = lru_cache(maxsize=8)(self._keyframes_near)
         self._edges = lru_cache(maxsize=8)(self._keyframe_edges)
         self._last: Fix | None = None  # the last that landmarks proved
         self._last_odometry: Pose | None = None
@@ -142,13 +143,17 @@ class Locator:
             yield answer.fix(stamp, keyframe)
 
     def _from_nearest_keyframe(self, pose: Pose, near: Fix) -> Fix:
-        rows, scale_m = self.route.keyframes, self.route.scale_m
-        close = np.flatnonzero(np.abs(rows["place"] - rows["place"][near.keyframe]) <= WINDOW)
-        costs = np.linalg.norm(rows["position"][close] - pose.position, axis=1) / scale_m
-        costs += np.abs(wrap_angle(rows["yaw"][close] - pose.yaw)) / YAW_PER_SCALE
+        close, positions, yaws, other_flight = self._neighbours(near.keyframe)
+        costs = np.linalg.norm(positions - pose.position, axis=1) / self.route.scale_m
+        costs += np.abs(wrap_angle(yaws - pose.yaw)) / YAW_PER_SCALE
         # The flight whose light has just matched is kept, unless another passed far nearer.
-        costs += rows["flight"][close] != rows["flight"][near.keyframe]
-        return self.route.relative_to(int(close[costs.argmin()]), pose)
+        return self.route.relative_to(int(close[(costs + other_flight).argmin()]), pose)
+
+    def _keyframes_near(self, index: int) -> tuple[Array, ...]:
+        rows = self.route.keyframes
+        close = np.flatnonzero(np.abs(rows["place"] - rows["place"][index]) <= WINDOW)
+        other_flight = rows["flight"][close] != rows["flight"][index]
+        return close, rows["position"][close], rows["yaw"][close], other_flight
 
     def _aligned(
         self, sight: Sight, guess: Fix, odometry: Pose | None, yaw_sigma: float = YAW_SIGMA_RAD

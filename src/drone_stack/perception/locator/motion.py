@@ -9,6 +9,7 @@ Derivatives treat a position as the complex number x + iy, which halves the work
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from drone_stack.core.geometry import Array
@@ -87,7 +88,7 @@ def solve(
         squared = along[6] ** 2 + across[6] ** 2
         weighted = system * (1 / (1 + squared / tolerance**2))
         normal = weighted.view(float) @ system.view(float).T
-        covariance = np.linalg.inv(normal[:6, :6] + prior_information)
+        covariance = cv2.invert(normal[:6, :6] + prior_information)[1]  # quicker than NumPy's
         step = covariance @ (normal[:6, 6] + prior_information @ (prior - state))
         state += step
         shift = (along[6] - step @ along[:6]) * smear / stretched

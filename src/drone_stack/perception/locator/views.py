@@ -33,7 +33,7 @@ def turned_view(image: Array, source: Camera, target: Camera, target_from_source
     source, size = source.scaled(image.shape[1], image.shape[0]), (target.width, target.height)
     if any(source.distortion):
         image = cv2.undistort(image, source.matrix, np.array(source.distortion))
-    homography = target.matrix @ target_from_source @ np.linalg.inv(source.matrix)
+    homography = target.matrix @ target_from_source @ cv2.invert(source.matrix)[1]
     return cv2.warpPerspective(image, homography, size, borderMode=cv2.BORDER_REPLICATE)
 
 
