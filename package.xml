@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>drone_stack</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Teach a drone a route with one flight, then repeat it with a camera and no GPS</description>
   <!-- The format requires an address; this domain is reserved and reaches nobody. -->
   <maintainer email="drone_stack@example.org">drone_stack</maintainer>
