@@ -6,7 +6,6 @@ guidance:
   drag_area_per_kg: 0.046
   corridor_m: 3.5
 avoidance:
-  threshold: 0.9
   range_m: 2.5
   margin_m: 0.3
   detour_m: 0.0  # stop and wait

@@ -59,14 +59,14 @@ class Standing:
 
 
 def test_it_waits_for_what_looms_without_a_depth_and_goes_on_once_that_has_left(route):
-    drone, taught = Standing(route, detour_m=0, wait_s=4), route.image(KEYFRAME)
+    drone, taught = Standing(route, detour_m=0, wait_s=8), route.image(KEYFRAME)
     blocked, width = taught.copy(), taught.shape[1]
     blocked[:, round(0.4 * width) : round(0.6 * width)] = (150, 40, 120)
     assert drone.shown(taught, 1)[1] == CRUISE
     status, speed = drone.shown(blocked, 3)
     assert (status.detail, speed) == (WAITING, pytest.approx(0, abs=0.1))
-    assert drone.shown(taught, 6)[1] == CRUISE
-    assert drone.shown(blocked, 4)[0].state == "working"
+    assert drone.shown(taught, 2)[1] < 0.1 and drone.shown(taught, 12)[1] == CRUISE
+    assert drone.shown(blocked, 8)[0].state == "working"
     assert drone.shown(blocked, 1)[0].state == "blocked"
 
 

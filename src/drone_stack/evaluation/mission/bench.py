@@ -112,7 +112,7 @@ def routes(worlds: Sequence[Trial]) -> list[Case]:
 
 def halls(worlds: Sequence[Trial]) -> list[Case]:
     """Each course clear, with avoidance off and on, and thrice with something to stop for."""
-    turns = [(0, 1, False), (0, 1, True), (1, 2, True), (1, 3, True), (1, 4, True)]
+    turns = [(0, 1, False), (0, 1, True), (1, 5, True), (1, 6, True), (1, 7, True)]
     cases = []
     for (obstacles, flight, avoiding), world in itertools.product(turns, worlds):
         scenario = world.scenario.model_copy(update={"obstacles": obstacles, "flight": flight})

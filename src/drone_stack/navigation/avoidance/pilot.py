@@ -18,7 +18,9 @@ TAKE_OVER = 1.5  # before a detour's first corner
 REJOINED = 0.25
 IN_THE_WAY = 0.8  # either side of the line
 HOLDING = 0.6  # of the way back to its waiting place, in each reaction time
-LOOMING_RAD = math.radians(14)  # what looks so wide may be near
+LOOMING_RAD = math.radians(10)  # what looks so wide may be near
+CALM_S = 3.0  # without a sign of it, before a drone that has stopped goes on
+ALARM_RATE = 3.0  # but a glimpse holds it for only so many times as long as that lasted
 PASSED_ROWS = 6  # behind the drone, what is new still shapes the detour
 LONGEST_TICK_S = 0.3  # a longer gap was spent in another state, and is no waiting
 AVOIDING, WAITING = "avoiding something new", "waiting for the way to clear"
@@ -39,6 +41,7 @@ class DetourPilot:
         self._trail = np.zeros(lane.rows)  # the offset at which each row was left
         self._waiting_at: tuple[float, float] | None = None
         self._advised_at = self._seen_to = -math.inf
+        self._alarm_s = 0.0  # for which it would stay stopped, if the thing left now
         self.waited_s = 0.0
 
     def stoppable_speed(self, room_m: float, final_speed: float = 0.0) -> float:
@@ -57,8 +60,32 @@ class DetourPilot:
         self._advised_at = now
         # It still creeps on: what tilts the camera off the way may be the wind alone.
         fastest = max(self.stoppable_speed(self._seen_to - along), settings.speed / 2)
-        advice = self._past_things(position, along, elapsed)
+        if settings.detour_m:
+            advice = self._past_things(position, along, elapsed)
+        else:
+            advice = self._short_of_things(position, along, elapsed)
         return advice._replace(speed_limit=min(advice.speed_limit, fastest))
+
+    def _short_of_things(self, position: Array, along: float, elapsed: float) -> Advice:
+        """A tight bend leaves no time to find a depth, so it stops early, and is slow to go on."""
+        hiding_rad, room_m = self._things.hiding_rad, self._room_m(along)
+        near = hiding_rad > LOOMING_RAD or room_m <= self._lane.row_m
+        alarmed = near or (self._waiting_at and (hiding_rad or room_m < math.inf))
+        change = ALARM_RATE * elapsed if alarmed else -elapsed
+        self._alarm_s = min(max(self._alarm_s + change, 0.0), CALM_S)
+        if self._alarm_s > 0:
+            return self._stop(position, along, 0.0, 0.0, elapsed)
+        self._waiting_at, self.waited_s = None, max(self.waited_s - elapsed, 0.0)
+        if hiding_rad or room_m < math.inf:
+            return Advice(self._settings.speed / 2, None, AVOIDING)
+        return Advice()
+
+    def _room_m(self, along: float) -> float:
+        """How far it may go on along the line, before it must stop for something new."""
+        lane, margin = self._lane, self._settings.margin_m
+        new = self._things.cells(lane.ahead(along))[:, np.abs(lane.offsets) <= IN_THE_WAY * margin]
+        rows = np.flatnonzero(new.any(axis=1))
+        return float(lane.row_m * rows[0] - STANDOFF * margin) if len(rows) else math.inf
 
     def _past_things(self, position: Array, along: float, elapsed: float) -> Advice:
         lane, margin = self._lane, self._settings.margin_m
@@ -67,22 +94,16 @@ class DetourPilot:
         here = lane.row_of(along) - rows.start
         self._trail[lane.row_of(along)] = offset * self._astray
         self._trail[lane.row_of(along) + 1 :] = 0  # of an earlier lap
-        in_the_way = new[here:, np.abs(lane.offsets) <= IN_THE_WAY * margin].any(axis=1)
+        room_m = self._room_m(along)
         self._astray &= abs(offset) > REJOINED * margin
-        # A tight bend leaves no time to find a depth, so with no detour to plan it needs none.
-        hiding_rad = self._things.hiding_rad if self._settings.detour_m == 0 else 0.0
-        if hiding_rad > LOOMING_RAD or (hiding_rad and self._waiting_at):
-            return self._stop(position, along, offset, 0.0, elapsed)
-        if not (in_the_way.any() or self._astray):
+        if room_m == math.inf and not self._astray:
             self._waiting_at, self.waited_s = None, max(self.waited_s - elapsed, 0.0)
-            return Advice(self._settings.speed / 2, None, AVOIDING) if hiding_rad else Advice()
+            return Advice()
         near = np.abs(lane.offsets) <= self._settings.detour_m
         allowed = (lane.looked_at[rows] & near) | ~lane.beside_the_line
         corners = find_detour(new, old, allowed, (here, lane.column_of(offset)))
-        if corners is None or self._settings.detour_m == 0:
-            ahead = in_the_way.any() and not self._astray
-            room_m = lane.row_m * in_the_way.argmax() - STANDOFF * margin if ahead else 0.0
-            return self._stop(position, along, offset, room_m, elapsed)
+        if corners is None:
+            return self._stop(position, along, offset, 0.0 if self._astray else room_m, elapsed)
         self._waiting_at, self.waited_s = None, max(self.waited_s - elapsed / 2, 0.0)
         way = np.array([((rows.start + row) * lane.row_m, lane.offsets[c]) for row, c in corners])
         return self._follow(position, along, offset, way)

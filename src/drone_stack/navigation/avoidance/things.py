@@ -63,6 +63,7 @@ class Things:
         patches = _patches(mask)
         kept = [thing for thing in self._things if thing.along > along - self._range_m]
         for thing in sorted(kept, key=lambda thing: thing.along):
+            thing.hiding_rad = 0.0
             sides = np.array(
                 [self._lane.point(thing.along, at) for at in (thing.left, thing.right)]
             )
@@ -73,6 +74,9 @@ class Things:
             own = [patch for patch in patches if patch.start <= last and patch.stop >= first]
             patches = [patch for patch in patches if patch not in own]
             if own and thing.sightings >= BELIEVED and local[:, 2].min() < NEAREST * self._range_m:
+                thing.hiding_rad = self._hiding_rad(
+                    strip, slice(own[0].start, own[-1].stop), 0, along
+                )
                 continue
             if own:
                 self._measure(thing, strip, mask, slice(own[0].start, own[-1].stop), earlier, along)
@@ -103,8 +107,7 @@ class Things:
             thing.along = along + depth_m
             thing.variance = (1 - gain) * thing.variance + (WANDER * self._range_m) ** 2
         nearest_m = depth_m - 2 * math.sqrt(thing.variance)
-        hides = self._hides_route(strip, columns, nearest_m, along)
-        thing.hiding_rad = hides * (columns.stop - columns.start) / STRIP.fx
+        thing.hiding_rad = self._hiding_rad(strip, columns, nearest_m, along)
         pixels = np.argwhere(own)[:, ::-1]
         offsets = self._lane.across(strip.points(pixels, depth_m), thing.along)
         if depth_m > FURTHEST * self._range_m or not len(offsets):
@@ -118,13 +121,13 @@ class Things:
             left = (left + thing.left) / 2 if left_seen else max(left, thing.left)
         thing.right, thing.left, thing.sightings = right, left, min(thing.sightings + 1, MOST)
 
-    def _hides_route(self, strip: Strip, columns: slice, nearest_m: float, along: float) -> bool:
-        """Whether it covers a part of the route, or of the drone's width, not surely before it."""
+    def _hiding_rad(self, strip: Strip, columns: slice, nearest_m: float, along: float) -> float:
+        """Its width in the picture, if it covers a part of the route that it may stand on."""
         x, _, depths = strip.local(self._lane.line_ahead(along)).T
         width_m = HALF_WIDTH * self._lane.row_m
         left, right = (np.array([columns.start, columns.stop]) - STRIP.cx) / STRIP.fx
         covered = (x + width_m >= left * depths) & (x - width_m <= right * depths) & (depths > 0)
-        return bool((covered & (depths + 2 * width_m >= nearest_m)).any())
+        return float((covered & (depths + 2 * width_m >= nearest_m)).any() * (right - left))
 
 
 def _patches(mask: Array) -> list[slice]:
