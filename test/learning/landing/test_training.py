@@ -79,6 +79,7 @@ def test_the_papers_recipe_tunes_only_the_last_thirty_layers(stripes, tmp_path):
 def test_the_command_learns_exports_and_scores_both_files(stripes, tmp_path, capsys):
     out = tmp_path / "stripes.tflite"
     options = "--no-pretrained --tuned-layers 999 --width 64 --height 64 --augmentation none"
+    options += " --grey --early-share 0.5"
     arguments = ["train", "landing", str(stripes), "--out", str(out), *options.split()]
     with pytest.raises(SystemExit) as ended:
         main([*arguments, "--samples", "400", "--learning-rate", "0.01", "--json"])
@@ -90,3 +91,10 @@ def test_the_command_learns_exports_and_scores_both_files(stripes, tmp_path, cap
     with pytest.raises(SystemExit):
         main(arguments)
     assert "already exists" in capsys.readouterr().err
+
+    photo, drawn = str(tmp_path / "grey.png"), tmp_path / "drawn"
+    cv2.imwrite(photo, cv2.imread(str(stripes / "images/0.png"), cv2.IMREAD_GRAYSCALE))
+    with pytest.raises(SystemExit):
+        main(["landing-zone", photo, "--model", str(out), "--out", str(drawn)])
+    paved = cv2.imread(str(drawn / "masks/grey.png"))[..., 1] == 64
+    assert (paved == (cv2.imread(str(stripes / "masks/0.png"))[..., 0] == 0)).mean() > 0.9

@@ -10,6 +10,7 @@ from drone_stack.evaluation.landing.scores import score_model
 from drone_stack.learning.landing.datasets import read_dataset
 from drone_stack.perception.landing.finder import ZoneFinder
 from drone_stack.perception.landing.ground_view import GroundView
+from drone_stack.perception.landing.sanity import frame_fault
 from drone_stack.recordings.images import read_image
 
 
@@ -50,6 +51,7 @@ def test_a_real_sky_gives_no_zone(finder, test_data):
 
 def test_a_grey_frame_gives_no_zone(finder, road):
     assert "grey" in finder(np.repeat(road[..., 1:2], 3, axis=2)).reason
+    assert frame_fault(cv2.resize(road, (256, 192))[..., 1:2]) is None  # as a grey model's input
 
 
 def test_no_zone_is_trusted_from_too_high(finder, road):

@@ -17,7 +17,7 @@ View = tuple[Array, Array]  # an RGB image and its labels
 Draw = Callable[[], View]  # a random training photograph
 Size = tuple[int, int]  # width, height
 
-ZOOM = (0.6, 2.6)  # 1 shows as much ground as the whole photograph
+ZOOM = (0.55, 2.4)  # 1 shows as much ground as the whole photograph
 PASTED = {Ground.VEHICLE: 0.2, Ground.PERSON: 0.35}  # with their odds
 
 
@@ -39,8 +39,10 @@ def paper(draw: Draw, size: Size, random: Generator) -> View:
 
 def strong(draw: Draw, size: Size, random: Generator) -> View:
     """Any height, heading, light and camera; other paving; people where there were none."""
-    if (kind := random.random()) < 0.15:
-        image, labels = _not_ground(size, random) if kind < 0.03 else _flipped(draw, size, random)
+    if (kind := random.random()) < 0.03:  # in their own colours: faded, they are mottled paving
+        return _not_ground((repaint.noise if kind < 0.004 else repaint.sky)(size, random))
+    if kind < 0.15:
+        image, labels = _flipped(draw, size, random)
         return _photographed(image, random), labels
     image, labels = _scene(draw, size, random)
     if random.random() < 0.35:
@@ -54,9 +56,10 @@ def strong(draw: Draw, size: Size, random: Generator) -> View:
             _paste((image, labels), (patch, marks), marks == bits(ground))
     if random.random() < 0.3:
         image = repaint.shadowed(image, random)
-    if random.random() < 0.07:
-        _paste((image, labels), _not_ground(size, random), repaint.half_plane(size, random))
-    return _photographed(image, random), labels
+    view = (_photographed(image, random), labels)
+    if random.random() < 0.03:
+        _paste(view, _not_ground(repaint.sky(size, random)), repaint.half_plane(size, random))
+    return view
 
 
 def light(draw: Draw, size: Size, random: Generator) -> View:
@@ -67,8 +70,8 @@ def light(draw: Draw, size: Size, random: Generator) -> View:
     return cv2.convertScaleAbs(image, alpha=random.uniform(0.9, 1.08)), labels
 
 
-def _not_ground(size: Size, random: Generator) -> View:
-    return repaint.not_ground(size, random), np.full(size[::-1], bits(Ground.OBSTACLE), np.uint16)
+def _not_ground(image: Array) -> View:
+    return image, np.full(image.shape[:2], bits(Ground.OBSTACLE), np.uint16)
 
 
 def _flipped(draw: Draw, size: Size, random: Generator) -> View:
@@ -134,11 +137,11 @@ def _photographed(image: Array, random: Generator) -> Array:
     image = cv2.transform(image, mixing)
     levels = (np.arange(256) / 255) ** math.exp(random.uniform(-0.45, 0.4))
     haze = random.uniform(0, 0.45) * (random.random() < 0.4)
-    levels = levels * random.uniform(0.7, 1.25) * (1 - haze) + haze * random.uniform(0.4, 0.9)
+    levels = levels * random.uniform(0.6, 1.25) * (1 - haze) + haze * random.uniform(0.4, 0.9)
     image = cv2.LUT(image, np.clip(255 * levels, 0, 255).astype(np.uint8))
-    if random.random() < 0.35:
+    if random.random() < 0.25:
         image = cv2.GaussianBlur(image, (0, 0), random.uniform(0.4, 1.2))
-    if random.random() < 0.3:
+    if random.random() < 0.2:
         noise = random.standard_normal(image.shape, np.float32) * random.uniform(1, 9)
         image = cv2.add(image, noise, dtype=cv2.CV_8U)
     return image

@@ -6,24 +6,29 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.files import remove, written_whole
+from drone_stack.core.geometry import Array
 from drone_stack.core.progress import Progress, silent
 from drone_stack.learning.export import export
 from drone_stack.learning.landing.datasets import Pair, read_dataset, split
 from drone_stack.learning.landing.networks import Segmenter
+from drone_stack.learning.landing.pruning import thin_early_blocks
 from drone_stack.learning.landing.recipe import Outputs, Recipe
 from drone_stack.learning.landing.training import train, training_views
+from drone_stack.learning.processes import shared_under_torchrun
 from drone_stack.learning.trainer import History
 from drone_stack.perception.landing.classes import NAMES
 from drone_stack.perception.landing.segmenter import Limits
 from drone_stack.perception.model_file import Card
 
 CALIBRATION_VIEWS = 96
+PRUNING_VIEWS = 16
 
 
 @dataclass(frozen=True)
@@ -46,10 +51,16 @@ def run(job: Job, outputs: Outputs, progress: Progress = silent) -> History:
         simulated = parts[-1]["train"]
     validation = [pair for part in parts for pair in part["validation"]]
 
-    network = _network(job)
+    # Unaugmented: the extremes of augmentation would waste int8's range.
+    plain = job.recipe.model_copy(update={"augmentation": "none"})
+    views = itertools.islice(training_views(photographs, simulated, plain), CALIBRATION_VIEWS)
+    typical = [image for image, _ in views]
+
+    network = _network(job, typical[:PRUNING_VIEWS])
     name = hashlib.sha256(repr(job).encode()).hexdigest()[:8]
     work_dir = outputs.float_model.with_suffix(f".training-{name}")
-    history = train(network, photographs, simulated, validation, job.recipe, work_dir, progress)
+    with shared_under_torchrun():
+        history = train(network, photographs, simulated, validation, job.recipe, work_dir, progress)
     with written_whole(outputs.weights) as scratch:
         save_file(network.state_dict(), scratch)
 
@@ -63,7 +74,7 @@ def run(job: Job, outputs: Outputs, progress: Progress = silent) -> History:
         task="landing",
         width=job.recipe.width,
         height=job.recipe.height,
-        colour="rgb",
+        colour="grey" if job.recipe.grey else "rgb",
         outputs=("logits",),
         classes=NAMES,
         origin=f"{origin} {job.terms}".strip(),
@@ -71,24 +82,27 @@ def run(job: Job, outputs: Outputs, progress: Progress = silent) -> History:
     )
     export(network, card, outputs.float_model)
     progress("exporting", 0.5)
-    # Unaugmented: the extremes of augmentation would waste the eight bits' range.
-    typical = job.recipe.model_copy(update={"augmentation": "none"})
-    views = itertools.islice(training_views(photographs, simulated, typical), CALIBRATION_VIEWS)
-    export(network, card, outputs.int8_model, "int8", [image for image, _ in views])
+    export(network, card, outputs.int8_model, "int8", typical)
     progress("exporting", 1.0)
     (work_dir / "history.csv").replace(outputs.history)
     remove(work_dir)
     return history
 
 
-def _network(job: Job) -> Segmenter:
+def _network(job: Job, typical: list[Array]) -> Segmenter:
     logging.getLogger("timm").setLevel(logging.ERROR)  # it lists the classifier that we leave out
     torch.manual_seed(job.recipe.seed)
+    pretrained = job.recipe.pretrained and job.start is None
+    network = Segmenter(job.recipe.model_copy(update={"pretrained": pretrained}))
+    if job.recipe.early_share < 1:
+        images = network.normalised(torch.from_numpy(np.stack(typical)))
+        thin_early_blocks(network.encoder, job.recipe.early_share, images)
     if job.start is None:
-        return Segmenter(job.recipe)
-    network = Segmenter(job.recipe.model_copy(update={"pretrained": False}))
+        return network
     try:
         network.load_state_dict(load_file(job.start))
     except (SafetensorError, RuntimeError, OSError) as error:
-        raise DroneStackError(f"{job.start} holds no weights for this recipe's network") from error
+        raise DroneStackError(
+            f"{job.start} holds no weights for this recipe, --backbone and --early-share"
+        ) from error
     return network

@@ -74,7 +74,7 @@ class UNetDecoder(nn.Module):
 
 
 class Segmenter(nn.Module):
-    """Pixels (n, height, width, 3), 0 to 255, to logits (n, classes, rows, columns)."""
+    """Pixels (n, height, width, 3 or 1), 0 to 255, to logits (n, classes, rows, columns)."""
 
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
@@ -110,8 +110,13 @@ class Segmenter(nn.Module):
         return self
 
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:
-        normalised = ((pixels.flatten(2) - self.mean) * self.scale).reshape(pixels.shape)
-        return {"logits": self.decoder(self.encoder(normalised.permute(0, 3, 1, 2)))}
+        return {"logits": self.decoder(self.encoder(self.normalised(pixels)))}
+
+    def normalised(self, pixels: Tensor) -> Tensor:
+        if pixels.shape[3] == 1:
+            pixels = torch.cat([pixels] * 3, dim=3)
+        rows = (pixels.flatten(2) - self.mean) * self.scale
+        return rows.reshape(pixels.shape).permute(0, 3, 1, 2)
 
     def logits(self, pixels: Tensor) -> Tensor:
         """At half the input's size or more, so that the loss sees edges and small people."""

@@ -28,26 +28,53 @@ def half_plane(size: tuple[int, int], random: Generator) -> Array:
 
 
 def repaved(image: Array, paved: Array, random: Generator) -> Array:
-    """The paving from asphalt to brick and concrete: smoother, stained, or with painted lines."""
-    if not paved.any():
-        return image
+    """Other paving, or a patchwork of several: a change of colour need not be a kerb."""
     size = (image.shape[1], image.shape[0])
-    where = paved.view(np.uint8)
-    mean = np.array(cv2.mean(image, where)[:3])
+    mean = np.array(cv2.mean(image, paved.view(np.uint8))[:3])
+    result = image.copy()
+    for patch in range(random.choice([1, 1, 2, 3]) * paved.any()):
+        where = paved & half_plane(size, random) if patch else paved
+        cv2.copyTo(_paving(image, mean, random), where.view(np.uint8), result)
+    return result
+
+
+def _paving(image: Array, mean: Array, random: Generator) -> Array:
+    """From asphalt to brick and concrete: smoother, in slabs, stained, or with painted lines."""
+    size = (image.shape[1], image.shape[0])
     warmth = random.normal(0.04, 0.1)
-    colour = random.uniform(60, 200) * (1 + np.array([warmth, -0.3 * warmth, -0.6 * warmth]))
-    grain = random.uniform(0.25, 1.1)
+    colour = random.uniform(55, 215) * (1 + np.array([warmth, -0.3 * warmth, -0.6 * warmth]))
+    colour += random.normal(0, 6, 3)
+    grain = random.uniform(0.15, 1.1)
     paving = cv2.transform(image, np.column_stack([grain * np.eye(3), colour - grain * mean]))
-    if random.random() < 0.5:
-        stains = clouds(size, random, int(random.integers(3, 24)), 0.8) > random.uniform(0.3, 1.5)
-        shift = random.normal(0, 14) + random.normal(0, 12, 3)
+    if random.random() < 0.3:
+        paving = cv2.multiply(paving, _slabs(size, random), scale=1 / 128)
+    if random.random() < 0.65:
+        stains = clouds(size, random, int(random.integers(3, 48)), 0.8) > random.uniform(0.3, 1.5)
+        shift = random.normal(0, 12) + random.normal(0, 12) * np.array([1, 0, -1])
+        shift += random.normal(0, 7, 3)
         cv2.add(paving, (*shift, 0), paving, stains.view(np.uint8))
-    for _ in range(random.integers(1, 6) * (random.random() < 0.5)):
+    for _ in range(random.integers(1, 6) * (random.random() < 0.4)):
         paint = (235, 235, 235) if random.random() < 0.65 else (225, 195, 80)
         start, end = (random.uniform(-0.2, 1.2, (2, 2)) * size).astype(int).tolist()
         shade = np.multiply(paint, random.uniform(0.8, 1.08)).tolist()
         cv2.line(paving, start, end, shade, int(random.integers(1, 4)), cv2.LINE_AA)
-    return cv2.copyTo(paving, where, image.copy())
+    return paving
+
+
+def _slabs(size: tuple[int, int], random: Generator) -> Array:
+    """Shading, round 128, for rows of slabs or planks and their joints."""
+    length, count = 12, 16
+    shades = random.normal(128, random.uniform(1, 9), (count, count, 1))
+    odd = random.random((count, count, 1)) < random.uniform(0, 0.4)
+    shades = shades + odd * random.normal(0, 12, 3)
+    tile = shades.repeat(length, 0).repeat(length, 1)
+    tile[::length] = tile[:, ::length] = random.uniform(90, 135)
+    staggered = tile.reshape(count, length, -1, 3)[::2]
+    staggered[:] = np.roll(staggered, random.choice([0, length // 2]), axis=2)
+    pixels = math.exp(random.uniform(0.8, 3.2)) * np.array([random.choice([1, 1.5, 2, 8]), 1])
+    matrix = cv2.getRotationMatrix2D((0, 0), random.uniform(0, 180), 1)
+    matrix[:, :2] *= pixels / length
+    return cv2.warpAffine(tile.astype(np.uint8), matrix, size, borderMode=cv2.BORDER_WRAP)
 
 
 def tinted(image: Array, where: Array, random: Generator) -> Array:
@@ -72,13 +99,15 @@ def shadowed(image: Array, random: Generator) -> Array:
     return cv2.copyTo(cv2.transform(image, np.diag(light)), shade.view(np.uint8), image.copy())
 
 
-def not_ground(size: tuple[int, int], random: Generator) -> Array:
-    """A sky, from clear to overcast; now and then a broken sensor's noise."""
-    if random.random() < 0.1:
-        coarse = random.integers(1, 5)
-        shape = (size[1] // coarse, size[0] // coarse, random.choice([1, 3]))
-        noise = random.integers(0, 256, shape, np.uint8) * np.ones(3, np.uint8)
-        return cv2.resize(noise, size)
+def noise(size: tuple[int, int], random: Generator) -> Array:
+    """A broken sensor's."""
+    coarse = random.integers(1, 5)
+    shape = (size[1] // coarse, size[0] // coarse, random.choice([1, 3]))
+    return cv2.resize(random.integers(0, 256, shape, np.uint8) * np.ones(3, np.uint8), size)
+
+
+def sky(size: tuple[int, int], random: Generator) -> Array:
+    """From clear to overcast."""
     zenith = np.array([random.uniform(40, 150), random.uniform(120, 175), random.uniform(185, 255)])
     top, bottom = random.uniform(0, 0.9, 2)
     haze = np.linspace(top, bottom, size[1], dtype=np.float32)[:, None, None]
@@ -86,5 +115,5 @@ def not_ground(size: tuple[int, int], random: Generator) -> Array:
     cover = clouds(size, random, int(random.integers(2, 7)), random.uniform(0.45, 0.7))
     cover = 0.5 + 0.5 * np.tanh(cover * random.uniform(0.4, 2) + random.uniform(-3, 2))[..., None]
     cloud = random.uniform(165, 250) + random.uniform(4, 25) * clouds(size, random, 3)[..., None]
-    sky = (clear * (1 - cover) + cloud * (0.96, 0.99, 1.04) * cover) * random.uniform(0.65, 1.05)
-    return np.asarray(np.clip(sky, 0, 255).astype(np.uint8))
+    light = (clear * (1 - cover) + cloud * (0.96, 0.99, 1.04) * cover) * random.uniform(0.65, 1.05)
+    return np.asarray(np.clip(light, 0, 255).astype(np.uint8))

@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -56,7 +57,12 @@ def training_views(
         if random.random() < recipe.simulated_share and simulated:
             pairs, name = simulated, "light" if name == "strong" else name
         size = (recipe.width, recipe.height)
-        yield AUGMENTATIONS[name](partial(draw, pairs, random), size, random)
+        yield _as_input(AUGMENTATIONS[name](partial(draw, pairs, random), size, random), recipe)
+
+
+def _as_input(view: View, recipe: Recipe) -> View:
+    image, labels = view
+    return (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)[..., None], labels) if recipe.grey else view
 
 
 def _batch(views: Sequence[View]) -> Batch:
@@ -78,7 +84,8 @@ def train(
 ) -> History:
     """Train `network` in place."""
     spaced = validation[:: math.ceil(len(validation) / MAX_VALIDATION_PHOTOGRAPHS) or 1]
-    checked = [_batch([resized(*pair.load(), recipe.width, recipe.height)]) for pair in spaced]
+    plain = (resized(*pair.load(), recipe.width, recipe.height) for pair in spaced)
+    checked = [_batch([_as_input(view, recipe)]) for view in plain]
     kernels = [layer.weight for layer in network.decoder.modules() if isinstance(layer, nn.Conv2d)]
 
     def batches(step: int) -> Iterator[Batch]:
