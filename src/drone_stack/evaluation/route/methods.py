@@ -19,8 +19,8 @@ from drone_stack.perception.locator.stage import LocatorStage
 from drone_stack.pipeline.settings import Settings
 
 RANGES_FILE = "ranges.npy"
-# Half width at 128², as two cores allow. Each sees three times as many views as ours does.
-SCRATCH = {"size": 128, "width": 0.5, "samples": 45_000}
+# A quarter of the width at 96², as two cores allow. Ours learns from 9,000 views of 750 m.
+SCRATCH = {"size": 96, "width": 0.25, "samples": 60_000, "bin_m": 3.0, "labels": "route"}
 
 
 def _ours(folder: Path, settings: Settings) -> Stage:
@@ -62,12 +62,12 @@ class Method:
         return self.recipe is not None and self.recipe.name != "default"
 
 
-def _scratch(name: str, changes: dict[str, Any]) -> Method:
+def _scratch(changes: dict[str, Any], **choices: Any) -> Method:
     # Their errors are metres, so they get time to find the route again, and room to stray.
     patient = {"lost_after_s": 10.0, "corridor_m": 30.0, "max_sigma": 100.0} | changes.get(
         "guidance", {}
     )
-    recipe = Recipe.model_validate({"name": name, **SCRATCH})
+    recipe = Recipe.model_validate(SCRATCH | choices)
     return Method(_network_alone, "true", recipe, changes=changes | {"guidance": patient})
 
 
@@ -79,9 +79,10 @@ METHODS = {
     "ours": Method(_ours, recipe=Recipe()),
     "correlation": Method(_correlation, "odometry"),
     "odometry": Method(_odometry, "odometry", sees=False),
-    "w-mobilenet": _scratch("paper", {}),
-    "mobilenet-x": _scratch("mobilenet-x", _NO_DENOISER | _PLAIN_LAW),
-    "mtrl": _scratch("mtrl", _NO_DENOISER | _PLAIN_LAW),
+    "w-mobilenet": _scratch({}, name="paper", labels="world"),
+    "w-mobilenet-along": _scratch({}, name="paper", samples=90_000),
+    "mobilenet-x": _scratch(_NO_DENOISER | _PLAIN_LAW, name="mobilenet-x", loss="mae"),
+    "mtrl": _scratch(_NO_DENOISER | _PLAIN_LAW, name="mtrl", loss="mae"),
     "ilc-pd": Method(None, "true", sees=False),
     "true-position": Method(_truth, "true", sees=False),
 }

@@ -3,6 +3,7 @@
 import statistics
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from drone_stack.perception.locator.route import Route
 
 WINDOW = 30  # keyframes either way
 RECENT_FIXES = 15
+COVARIANCE_SHARE = 0.125  # with more doubt they crawl, and then the odometry's drift wins
 
 
 def fix_near(route: Route, pose: Pose, keyframe: int) -> Fix:
@@ -62,4 +64,4 @@ class NetworkAlone:
         if abs(keyframe - statistics.median(self._keyframes)) > WINDOW:
             return Fix(stamp)
         self._keyframes.append(keyframe)
-        return answer.fix(stamp)
+        return replace(answer, covariance=COVARIANCE_SHARE * answer.covariance).fix(stamp)
