@@ -210,9 +210,10 @@ def test_sees_a_brisk_walker_who_follows_the_edge_of_the_shrinking_view(bearing)
     assert math.dist(toy.walker(toy.now + 0.6), toy.position[:2]) > 3
 
 
-def test_allows_for_a_walker_who_pauses_and_sets_off_unseen():
+@pytest.mark.parametrize(("away_m", "leaves_s"), [(5.5, 9), (8.7, 8)])
+def test_allows_for_a_walker_who_pauses_and_sets_off_unseen(away_m, leaves_s):
     def walker(time):
-        return (5.5 - 1.4 * max(time - 9, 0), 1.4 * min(time - 3, 0))
+        return (away_m - 1.4 * max(time - leaves_s, 0), 1.4 * min(time - 3, 0))
 
     toy = Toy(BENEATH, walker=walker)
     assert toy.run() == "done"

@@ -22,6 +22,11 @@ def test_a_walker_is_predicted_also_while_cut_by_the_frames_edge(whole):
     assert person.distance(np.zeros(1), np.ones(1), 1.1, 0.0) == pytest.approx(4.57)
 
 
+def test_a_faint_walker_is_predicted_too():
+    person = followed([(6 - 0.1 * n, 1.0) for n in range(12)], probability=0.47)
+    assert person.confirmed and person.velocity == pytest.approx([-1, 0])
+
+
 def test_jitter_and_slipping_out_of_view_are_not_walking():
     jitter = np.random.default_rng(0).normal(0, 0.2, (15, 2))
     assert not followed(jitter).velocity.any()
@@ -34,11 +39,11 @@ def test_faint_sightings_never_add_up_to_a_person():
 
 def test_a_track_that_hops_between_two_still_things_is_not_a_walker():
     person = followed([(0.0, 0.0)] * 7 + [(1.0, 0.0)] * 7)
-    assert person.confirmed and person.walk_m(5.0) == 0
+    assert person.confirmed and person.stray_m(5.0, 0.4) == 0
 
 
 def test_someone_who_has_just_stopped_may_set_off_again_but_not_for_ever():
     walk = [(0.13 * n, 0.0) for n in range(12)]
     paused, settled = followed(walk + walk[-1:] * 30), followed(walk + walk[-1:] * 200)
-    assert not paused.velocity.any() and paused.walk_m(paused.last.stamp + 2) > 2
-    assert settled.walk_m(settled.last.stamp + 2) == 0
+    assert not paused.velocity.any() and paused.stray_m(paused.last.stamp + 2, 0.4) > 2
+    assert settled.stray_m(settled.last.stamp + 2, 0.4) == 0

@@ -20,11 +20,11 @@ LOOK_S = 2.5  # spent on the spot before moving on
 CALM_S = 1.0  # without a threat, before a descent goes on
 RETREATS = 1  # from one zone, before another is sought
 TOUCHDOWN_SPEED = 0.5  # m/s, to which the descent slows
-CRAWL_M = 1.0  # asked for from this high, since a vehicle follows half a second late
+CRAWL_M = 0.8  # asked for from this high, since a vehicle follows half a second late
 BRAKING = 0.9  # 1/s: extra speed for each metre above that
 STEADY_M = 2.0  # below it the drone no longer turns
 HANDOVER_M = 0.4  # from here the vehicle lands by itself
-SETTLING_S = 1.7  # from the crawl's start until the rotors have stopped
+SETTLING_S = 2.2  # from the crawl's start until the rotors have stopped
 SPENT = 0.3  # of the last resort's charge: from there on it waits for nobody
 HEADROOM_M = 6.0  # above roofs and trees, while flying across
 # How far a walker may stray from their line, for each metre walked, by the time spent trying:

@@ -23,10 +23,11 @@ MEMORY_S = 12.0  # out of view
 HISTORY_S = 1.5  # of sightings, from which velocity is fitted
 FEWEST_FOR_VELOCITY = 5
 WALKED_M, WALKED_AT_EDGE_M = 0.6, 0.9  # before anyone counts as walking
-LIKELY = 0.6  # a fainter blob changes shape too much for its motion to mean anything
+LIKELY = 0.42  # a fainter blob changes shape too much for its motion to mean anything
 LEAP_M, BREAK_S = 0.45, 0.7  # across such a step or gap, two sightings may be of two things
 SLOWEST, FASTEST = 0.5, 3.0  # m/s; anything slower may be parallax or the odometry's drift
 WALKING_SPEED = 1.2  # m/s
+PAUSED = 2.2  # times further than a walker: someone who has stopped may set off in any direction
 RESTLESS_S = 15.0  # someone who walked this lately may set off again
 EDGE_SHARE = 0.04  # of the frame, in which a person is only partly seen
 
@@ -72,10 +73,11 @@ class Person:
         step = math.dist(self.at(sighting.stamp), sighting.point)
         return elapsed < BREAK_S and step < LEAP_M + WALKING_SPEED * elapsed
 
-    def walk_m(self, time: float) -> float:
-        """How far they may have walked by `time`, from where they were last seen."""
+    def stray_m(self, time: float, wavering: float) -> float:
+        """How far from their predicted path they may be by `time`."""
         restless = self.last.stamp - self.walked_at < RESTLESS_S
-        return max(math.hypot(*self.velocity), WALKING_SPEED * restless) * (time - self.last.stamp)
+        speed = max(math.hypot(*self.velocity), WALKING_SPEED * restless)
+        return wavering * (1 if self.velocity.any() else PAUSED) * speed * (time - self.last.stamp)
 
     def distance(self, x: Array, y: Array, now: float, horizon_s: float) -> Array:
         """How near the predicted path comes to each point within `horizon_s`."""

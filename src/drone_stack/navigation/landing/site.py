@@ -127,7 +127,7 @@ class Site:
     def _from_people(self, x: Array, y: Array, now: float, horizon_s: float) -> Array:
         nearest = np.full((x + y).shape, np.inf, np.float32)
         for person in self.people.confirmed:
-            stray = self.wavering * person.walk_m(now + horizon_s)
+            stray = person.stray_m(now + horizon_s, self.wavering)
             nearest = np.minimum(nearest, person.distance(x, y, now, horizon_s) - stray)
         return nearest
 
