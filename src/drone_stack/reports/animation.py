@@ -32,7 +32,7 @@ def write_animation(recording: Recording, out: Path, seconds: float) -> None:
     first, *rest = map(Image.fromarray, _pictures(recording, moments))
     with written_whole(out) as scratch:
         timing = {"duration": 1000 // FRAMES_PER_S, "loop": 0}
-        first.save(scratch, save_all=True, append_images=rest, quality=45, **timing)
+        first.save(scratch, None, save_all=True, append_images=rest, quality=45, **timing)
 
 
 def _moments(recording: Recording, count: int) -> Array:
