@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -6,12 +8,19 @@ import pytest
 
 from drone_stack.cli import label_corridors
 from drone_stack.cli.main import main
+from drone_stack.core import topics
+from drone_stack.core.data import Frame
+from drone_stack.core.stage import Message
+from drone_stack.navigation.steering.settings import SteeringSettings
+from drone_stack.navigation.steering.stage import SteeringStage
+from drone_stack.perception.denoiser import Denoiser, DenoiserSettings
+from drone_stack.pipeline.runner import Runner
 
 
 @pytest.fixture(scope="module")
 def labelled(tmp_path_factory):
     folder = tmp_path_factory.mktemp("labelled") / "corridors"
-    label_corridors.command(folder, courses=4, frames=30, seed=900)
+    label_corridors.command(folder, courses=10, frames=30, seed=900)
     return folder
 
 
@@ -46,11 +55,36 @@ def test_a_blank_frame_is_never_called_free(tmp_path, capsys):
     assert [row["blocked"] for row in rows_of(capsys, "steer", tmp_path)] == [True] * 3
 
 
+@pytest.mark.parametrize(("dtype", "scale"), [(np.uint8, 1), (np.uint16, 257)])
+def test_a_grey_pgm_is_judged_as_the_same_live_frame_is(labelled, tmp_path, capsys, dtype, scale):
+    grey = cv2.imread(str(labelled / "acquisition900/images/0.jpeg"), cv2.IMREAD_GRAYSCALE)
+    grey = cv2.resize(grey, (324, 244))
+    cv2.imwrite(str(tmp_path / "frame.pgm"), grey.astype(dtype) * scale)
+    (row,) = rows_of(capsys, "steer", tmp_path / "frame.pgm")
+    runner = Runner([Denoiser(DenoiserSettings()), SteeringStage(SteeringSettings())])
+    runner.deliver(Message(topics.FRONT_IMAGE, Frame(0.0, np.dstack([grey] * 3))))
+    live = dict(runner.tick(0.0))
+    assert row["collision"] == pytest.approx(live[topics.COLLISION].value, abs=1e-4)
+    assert row["yaw_rate"] == pytest.approx(live[topics.STEERING_ADVICE].yaw_rate, abs=1e-4)
+
+
+def test_the_manuals_python_gets_the_commands_decision(labelled, tmp_path, capsys, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs/steering.md").read_text()
+    (example,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    monkeypatch.chdir(tmp_path)
+    Path("photo.jpg").write_bytes((labelled / "acquisition900/images/0.jpeg").read_bytes())
+    (row,) = rows_of(capsys, "steer", "photo.jpg")
+    exec(example, {})
+    steering, yaw_rate, blocked = capsys.readouterr().out.split()
+    assert (steering, blocked) == (row["steering"], str(row["blocked"]))
+    assert float(yaw_rate) == pytest.approx(row["yaw_rate"], abs=1e-4)
+
+
 def test_the_shipped_model_agrees_with_the_pilot_on_new_courses(labelled, tmp_path, capsys):
     rows = rows_of(capsys, "evaluate", "steering", labelled, "--out", tmp_path / "pictures")
     recalls = {row["class"]: row["recall"] for row in rows if row["table"] == "classes"}
     (scores,) = (row for row in rows if row["table"] == "scores")
-    assert min(recalls["left"], recalls["right"]) > 0.55  # chance is a third
+    assert min(recalls["left"], recalls["right"]) >= 0.7
     assert recalls["blocked"] > 0.9
     assert scores["collision_auc"] > 0.93
     assert scores["mirror_correlation"] < -0.9

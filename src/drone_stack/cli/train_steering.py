@@ -43,6 +43,9 @@ def command(
     precision: Annotated[
         Literal["float", "int8-weights", "int8"], typer.Option(help="Of the exported model.")
     ] = "int8-weights",
+    int8: Annotated[
+        bool, typer.Option("--int8", help="Also write NAME.int8.tflite, for Arm and recent x86.")
+    ] = False,
     seed: Annotated[int, typer.Option(min=0, help="Of sampling and augmentation.")] = 42,
     overwrite: Overwrite = False,
 ) -> None:
@@ -51,11 +54,11 @@ def command(
         raise DroneStackError(f"--out must end in .tflite: {out} does not")
     if start and backbone:
         raise DroneStackError("--start brings its own backbone: leave out --backbone")
-    for suffix in (".tflite", ".safetensors", ".png"):
+    for suffix in (".tflite", ".safetensors", ".png", *[".int8.tflite"] * int8):
         check_output(out.with_suffix(suffix), overwrite)
     given = {"loss": loss, "epochs": epochs, "learning_rate": learning_rate, "recall": recall}
     changes = {name: value for name, value in given.items() if value is not None}
-    whole = {"backbone": backbone, "blocks": None} if backbone else {}
+    whole = {"backbone": backbone, "blocks": None, "detail": False} if backbone else {}
     chosen = validated(Recipe, RECIPES[recipe].model_dump() | changes | whole, "options")
 
     from drone_stack.learning.steering.training import Job, train
@@ -63,7 +66,7 @@ def command(
 
     job = Job(data, chosen, validation or (), split, test_share, labels, teacher, start, seed)
     with progress_bars() as progress:
-        card, history = train(job, out, precision, progress)
+        card, history = train(job, out, precision, progress, int8)
     plot_history(history, out.with_suffix(".png"))
     errors.print(f"wrote {out}: {', '.join(card.outputs)}")
     if "collision" in card.outputs:

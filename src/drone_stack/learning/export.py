@@ -1,6 +1,7 @@
 """A trained network to a LiteRT model file."""
 
 import contextlib
+import copy
 import io
 import warnings
 from collections.abc import Iterable
@@ -33,6 +34,11 @@ def export(
     "int8" needs `calibration`: typical frames, as `prepare` returns them.
     """
     example = torch.zeros(1, card.height, card.width, 1 if card.colour == "grey" else 3)
+    # The converter knows weights by their address. It would copy channels-last ones to addresses
+    # that it soon reuses, and so give one layer the weights of another of the same shape.
+    network = copy.deepcopy(network)
+    for weights in network.parameters():
+        weights.data = weights.data.contiguous()
     # The converter narrates every pass on both streams.
     with (
         contextlib.redirect_stdout(io.StringIO()),

@@ -11,7 +11,7 @@ from drone_stack.core.data import Status
 from drone_stack.core.geometry import heading
 from drone_stack.core.stage import Message
 from drone_stack.learning.steering.datasets import read_samples
-from drone_stack.navigation.steering.controller import SteeringSettings
+from drone_stack.navigation.steering.settings import SteeringSettings
 from drone_stack.navigation.steering.stage import SteeringStage
 from drone_stack.perception.steering.judgement import steering_class
 from drone_stack.perception.steering.model import SteeringModel
@@ -21,13 +21,15 @@ from drone_stack.simulation.corridors_pilot import Pilot
 from drone_stack.simulation.scenario import Scenario
 from drone_stack.simulation.simulator import Simulator
 
-SEED = 3  # a course whose first view the model reads well: this tests signs, not accuracy
+# Every course whose start is open: past a near obstacle, the way on may lie on either side.
+OPEN_STARTS = [seed for seed in range(8) if corridor_layout(seed).obstacles[0].centre[0] > 3.5]
 
 
+@pytest.mark.parametrize("seed", OPEN_STARTS)
 @pytest.mark.parametrize(("side", "sign"), [("left", 1), ("right", -1)])
-def test_facing_one_wall_everything_turns_to_the_other_side(tmp_path, side, sign):
+def test_facing_one_wall_everything_turns_to_the_other_side(tmp_path, side, sign, seed):
     start_yaw = -sign * 0.6  # the corridor runs along x
-    simulator = Simulator(Scenario(world="corridors", seed=SEED))
+    simulator = Simulator(Scenario(world="corridors", seed=seed))
     simulator.place(np.array([0, 0, 1.1]), start_yaw, flying=True)
     runner = Runner([SteeringStage(SteeringSettings())])
     runner.deliver(Message(topics.MISSION_STATE, Status(0.0, "exploring")))
@@ -43,7 +45,7 @@ def test_facing_one_wall_everything_turns_to_the_other_side(tmp_path, side, sign
             simulator.drone.command(commands[-1])
     simulator.close()
 
-    degrees = math.degrees(Pilot(corridor_layout(SEED)).yaw_rate(np.zeros(2), start_yaw))
+    degrees = math.degrees(Pilot(corridor_layout(seed)).yaw_rate(np.zeros(2), start_yaw))
     cv2.imwrite(str(tmp_path / "1.jpeg"), frames[0])
     table = f"filename,label_yaw_rate,label_collision\n1.jpeg,{degrees},0\n"
     (tmp_path / "labeled_images.csv").write_text(table)

@@ -29,7 +29,7 @@ from drone_stack.perception.steering.model import SteeringModel
 from drone_stack.perception.steering.saliency import heat_map
 from drone_stack.recordings.images import read_image
 
-SMALL = Recipe(pretrained=False, blocks=1, width=64, height=48, batch=12, epochs=25)
+SMALL = Recipe(pretrained=False, detail=True, blocks=1, width=64, height=48, batch=12, epochs=25)
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +61,12 @@ def test_the_exported_model_has_learnt_the_data_sets_left(trained, samples):
         assert judgement.yaw_rate == pytest.approx(sample.yaw_rate, abs=0.25)
         assert (judgement.collision > 0.5) == sample.collision
     assert {path.suffix for path in trained.parent.iterdir()} == {".tflite", ".safetensors"}
+
+
+def test_the_exported_model_answers_as_its_checkpoint_does(trained, samples):
+    flown, checkpoint = SteeringModel(trained), Checkpoint(trained.with_suffix(".safetensors"))
+    for image in (read_image(sample.path) for sample in samples[:6]):
+        assert flown(image).yaw_rate == pytest.approx(checkpoint(image).yaw_rate, abs=0.02)
 
 
 class Scores(torch.nn.Module):
@@ -115,7 +121,7 @@ def test_mirroring_a_frame_mirrors_its_labels_and_a_resumed_run_sees_the_same(tr
     assert torch.equal(second["pixels"], next(batches(1))["pixels"])
     door = first["pixels"][:, 6:26, :, 0].mean(1)
     door_on_the_left = door[:, 4:16].mean(1) > door[:, 48:60].mean(1)
-    assert 0 < door_on_the_left.sum() < SMALL.batch
+    assert 0 < door_on_the_left.sum() < len(door)
     assert torch.equal(first["yaw_rate"] > 0, door_on_the_left)
     assert torch.equal(first["log_room"][:, 0] == 0, door_on_the_left)
 
@@ -147,10 +153,32 @@ def test_the_threshold_is_the_highest_that_reaches_the_recall(risks, recall):
 
 
 def test_one_missed_obstacle_cannot_make_the_threshold_block_everything():
-    labels = [np.array([0] * 4 + [1] * 4)]
-    seen, missed = ([np.array([0.1, 0.2, 0.2, 0.3, last, 0.7, 0.8, 0.9])] for last in (0.6, 0.01))
+    labels = np.array([0] * 4 + [1] * 4)
+    seen, missed = (np.array([0.1, 0.2, 0.2, 0.3, last, 0.7, 0.8, 0.9]) for last in (0.6, 0.01))
     assert choose_threshold(seen, labels, recall=1.0) == 0.6
     assert choose_threshold(missed, labels, recall=1.0) == 0.3
+
+
+def test_a_noisy_twin_takes_its_risk_from_its_original(trained, samples):
+    batch = next(Batches([samples], SMALL, SteeringModel(trained).card, 0)(0))
+    twins = batch["noisy"]
+    assert len(twins) == 2
+    assert batch["collision"][twins].isnan().all()
+    assert torch.equal(batch["yaw_rate"][twins], batch["yaw_rate"][:2])
+    logits = torch.zeros(len(batch["pixels"]), 1).index_fill(0, twins, 2.0).requires_grad_()
+    objective = Objective(SMALL, 0.2, {"collision": torch.ones(2)})
+    objective(lambda _: {"collision": logits, "features": None}, batch)["noise"].backward()
+    assert torch.equal(torch.nonzero(logits.grad[:, 0])[:, 0], twins)
+    assert (logits.grad[twins] > 0).all()
+
+
+def test_the_detail_branch_has_no_say_in_collisions(trained, samples):
+    checkpoint, image = Checkpoint(trained.with_suffix(".safetensors")), read_image(samples[0].path)
+    before = checkpoint(image)
+    torch.nn.init.normal_(checkpoint.network.detail.context.weight)
+    after = checkpoint(image)
+    assert after.collision == before.collision
+    assert after.yaw_rate != before.yaw_rate
 
 
 def test_too_much_room_costs_three_times_as_much_as_too_little():
@@ -209,7 +237,7 @@ def test_training_refuses_to_replace_a_model(trained, data, capsys):
 )
 def test_every_recipe_lowers_its_loss(trained, samples, name, backbone):
     small = {"backbone": backbone, "pretrained": False, "blocks": 1, "width": 64, "height": 48}
-    recipe = RECIPES[name].model_copy(update=small)
+    recipe = RECIPES[name].model_copy(update=small | {"detail": False})
     card = SteeringModel(trained).card.model_copy(update={"colour": recipe.colour})
     batch = Batches([samples], recipe, card, 0).plain(samples[:4])
     objective = Objective(recipe, 0.2, {"steering": torch.ones(3), "collision": torch.ones(2)})

@@ -85,6 +85,19 @@ def test_free_runs_agree_with_stepping_a_disc_along(distance, angle, bearing):
     assert free_runs(point[None], np.array([bearing]), 0.3)[0] == pytest.approx(expected, abs=0.01)
 
 
+@pytest.mark.parametrize("wall_m", [1.0, 9.0])
+def test_a_blank_frame_means_a_turn_only_where_a_wall_is_known_to_be_ahead(wall_m):
+    controller = Controller(SETTINGS, 0.0)
+    for tick in range(7):
+        controller.command(tick / 10, judged(), sectors(wall_m), ORIGIN, ORIGIN)
+    command = controller.blind_command(0.7, ORIGIN)
+    if wall_m > 1:
+        assert command is None
+    else:
+        assert abs(command.yaw_rate) > 1
+        assert command.velocity[0] <= 0
+
+
 def turn_on_the_spot(way_out):
     controller, yaw, rates = Controller(SETTINGS, 0.0), 0.0, []
     for tick in range(200):

@@ -3,7 +3,9 @@
 import cv2
 import numpy as np
 
+from drone_stack.core.camera import resize
 from drone_stack.core.geometry import Array
+from drone_stack.perception.denoiser import denoise
 
 
 def reframed(image: Array, rng: np.random.Generator, max_zoom: float) -> Array:
@@ -25,6 +27,18 @@ def pasted(obstacle: Array, background: Array, rng: np.random.Generator) -> Arra
     return mixed
 
 
+def speckled(image: Array, rng: np.random.Generator) -> Array:
+    """Heavy noise as a larger sensor has it: clipped, perhaps filtered, and then scaled down."""
+    height, width = image.shape[:2]
+    large = resize(image, 2 * width, 2 * height).astype(np.float32)
+    noise = rng.standard_normal(large.shape, np.float32) * rng.uniform(20, 58)
+    # A colour sensor clips each channel, which costs the grey image contrast too.
+    large = (large - 128) * rng.uniform(0.7, 1) + 128
+    noisy = np.clip(large + noise, 0, 255).astype(np.uint8)
+    noisy = denoise(noisy) if rng.random() < 0.5 else noisy
+    return resize(noisy, width, height).reshape(image.shape)
+
+
 def relit(image: Array, rng: np.random.Generator) -> Array:
     """Other light, exposure, focus and sensor noise. Blur is in pixels of a frame 128 wide."""
     height, width = image.shape[:2]
@@ -42,5 +56,5 @@ def relit(image: Array, rng: np.random.Generator) -> Array:
     if rng.random() < 0.15:  # haze or darkness, which leave few grey levels
         pixels = (pixels - 0.5) * rng.uniform(0.04, 0.4) + 0.5
     elif rng.random() < 0.5:
-        pixels += rng.standard_normal(image.shape, np.float32) * (0.12 * rng.random() ** 1.5)
+        pixels += rng.standard_normal(image.shape, np.float32) * (0.06 * rng.random() ** 1.5)
     return np.asarray(np.clip(pixels * 255 + 0.5, 0, 255).astype(np.uint8))

@@ -21,6 +21,7 @@ from drone_stack.recordings.images import read_image
 CACHE_BYTES = 2_000_000_000
 SIZE_POWER = 0.6  # a set's share of an epoch grows this slowly, so that small real sets count
 MIRROR_PAIRS = 1  # in a batch, at most
+NOISY_SHARE = 1 / 6  # of a batch's frames, which are shown again in heavy noise
 
 
 def mirrored(sample: Sample) -> Sample:
@@ -78,7 +79,7 @@ class Batches:
 
     def _augmented(self, samples: list[Sample], rng: np.random.Generator) -> Batch:
         originals = [self._load(sample.path) for sample in samples]
-        images, real = [], {}
+        images, plain = [], []
         for index, (image, sample) in enumerate(zip(originals, samples, strict=True)):
             blocked = sample.collision == 1
             if sample.room is None:  # coming closer may block a free view, but clears none
@@ -88,15 +89,20 @@ class Batches:
             if rng.random() < 0.5:
                 image, samples[index] = image[:, ::-1], mirrored(sample)
             images.append(augment.relit(image, rng))
-            if sample.room is None:
-                real[index] = image
+            plain.append(image)
+        real = [index for index, sample in enumerate(samples) if sample.room is None]
         # Frames with no steering label can still teach that a mirror reverses it.
         pairs = [i for i, sample in enumerate(samples) if _only_collision(sample)]
         pairs = pairs[:MIRROR_PAIRS]
+        # Risk is learnt from the clean twin, since labels would teach that noise itself is risk.
+        twins = range(round(NOISY_SHARE * len(samples)))
+        images += [augment.speckled(plain[index], rng) for index in twins]
+        samples += [samples[index]._replace(collision=math.nan) for index in twins]
         images += [images[index][:, ::-1] for index in pairs]
         samples += [mirrored(samples[index]) for index in pairs]
         batch = collate(images, samples) | {"mirrors_of": torch.tensor(pairs, dtype=torch.long)}
+        batch["noisy"] = len(originals) + torch.tensor(twins, dtype=torch.long)
         if real:
-            batch["real"] = torch.tensor(list(real))
-            batch["real_pixels"] = torch.from_numpy(np.stack(list(real.values()))).float()
+            batch["real"] = torch.tensor(real)
+            batch["real_pixels"] = torch.from_numpy(np.stack([plain[i] for i in real])).float()
         return batch

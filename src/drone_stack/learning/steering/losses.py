@@ -15,6 +15,7 @@ REGRESSED = ("yaw_rate", "log_room")
 ROOM_WEIGHT = 8.0  # beside the cross-entropies; the paper's terms have no weights
 ROOM_QUANTILE = 0.25  # so that doubt shows as less room, never as more
 NEAR_ROOM_M = 2.0  # errors further away count for less
+NOISE_WEIGHT = 0.15
 REAL_SMOOTHING = 0.1  # of collision labels: the few real flights must not be learnt to certainty
 
 
@@ -58,6 +59,8 @@ class Objective:
             terms["anchor"] = self.recipe.anchor * _drift(features, self.anchor, batch)
         if "mirrors_of" in batch:
             terms["mirror"] = _mirror_loss(outputs, batch["mirrors_of"])
+        if "noisy" in batch:
+            terms["noise"] = _noise_loss(outputs, batch["noisy"])
         if self.teacher is not None:
             terms["teacher"] = _distillation_loss(outputs, self.teacher, batch["pixels"])
         return {"loss": torch.stack(list(terms.values())).sum(), **terms}
@@ -120,6 +123,16 @@ def _mirror_loss(outputs: dict[str, Tensor], originals: Tensor) -> Tensor:
         mirrors = values[len(values) - len(originals) :].flip(1)
         difference = values[originals] - (-mirrors if head == "yaw_rate" else mirrors)
         total = total + (2.0 if head == "yaw_rate" else 0.05) * _mean(difference.square())
+    return total
+
+
+def _noise_loss(outputs: dict[str, Tensor], twins: Tensor) -> Tensor:
+    """Stability training (Zheng et al. 2016). The batch begins with the originals of `twins`."""
+    total = torch.zeros((), device=twins.device)
+    for head in (head for head in outputs if head not in REGRESSED):
+        clean = outputs[head][: len(twins)].detach()
+        losses = functional.smooth_l1_loss(outputs[head][twins], clean, reduction="none")
+        total = total + NOISE_WEIGHT * _mean(losses)
     return total
 
 

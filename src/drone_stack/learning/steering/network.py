@@ -11,11 +11,13 @@ from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from drone_stack.core.errors import DroneStackError, unknown_name
+from drone_stack.learning.steering import detail
 from drone_stack.learning.steering.dronet import DronetTrunk
 from drone_stack.learning.steering.recipes import DRONET, Recipe
 from drone_stack.perception.steering.clearance import STRIPS
 
 HEAD_SIZES = {"steering": 3, "yaw_rate": 1, "collision": 1, "log_room": STRIPS}
+DETAIL_RATE = 2.5  # it starts from nothing, so it learns this much faster than the heads
 
 
 def _backbone(recipe: Recipe, channels: int) -> Any:
@@ -64,13 +66,25 @@ class SteeringNetwork(nn.Module):
             self.backbone.eval()
             _, rows, columns, depth = self.features(self.blank())[0].shape
         self.located = Located(columns)
-        pooled = {"patches": 3 * depth, "class-token": depth, "flatten": rows * columns * depth}
+        self.detail, added, column_depth = None, 0, rows * depth
+        if recipe.detail:
+            self.detail = detail.Detail(self.channels, rows, depth)
+            self.detail.to(memory_format=torch.channels_last)
+            added, column_depth, columns = detail.DEPTH, detail.COLUMN_DEPTH, 2 * columns
+        pooled = {
+            "patches": 3 * (depth + added),
+            "class-token": depth,
+            "flatten": rows * columns * depth,
+        }[recipe.pooling]
         self.heads = nn.ModuleDict(
-            {name: nn.Linear(pooled[recipe.pooling], HEAD_SIZES[name]) for name in recipe.heads}
+            {name: nn.Linear(pooled, HEAD_SIZES[name]) for name in recipe.heads}
         )
         self.room_by_column = recipe.pooling == "patches" and STRIPS % columns == 0
         if "log_room" in self.heads and self.room_by_column:
-            self.heads["log_room"] = nn.Linear(rows * depth, STRIPS // columns)
+            self.heads["log_room"] = nn.Linear(column_depth, STRIPS // columns)
+        # The branch knows little but renderings, so the collision head does not listen to it.
+        pretrained = torch.arange(pooled) % (depth + added) < depth
+        self.pretrained = nn.Buffer(pretrained.float(), persistent=False)
         for weights in self.heads.parameters():
             nn.init.zeros_(weights)  # random heads would wreck pretrained features
 
@@ -82,21 +96,28 @@ class SteeringNetwork(nn.Module):
         explains = self.recipe.pooling == "patches" and {"steering", "collision"} & {*self.heads}
         return (*self.heads, "saliency") if explains else tuple(self.heads)
 
-    def features(self, pixels: Tensor) -> tuple[Tensor, Tensor | None]:
-        """Features (n, rows, columns, depth), and the class token where there is one."""
+    def _planes(self, pixels: Tensor) -> Tensor:
         if self.recipe.normalise == "imagenet":
             pixels = (pixels - self.mean) / self.std
         else:  # exposure and contrast drop out
             pixels = pixels - pixels.mean((1, 2, 3), keepdim=True)
             pixels = pixels * 0.45 * (pixels.square().mean((1, 2, 3), keepdim=True) + 1).rsqrt()
-        features = self.backbone.forward_features(pixels.permute(0, 3, 1, 2))
+        return pixels.permute(0, 3, 1, 2)
+
+    def features(self, pixels: Tensor) -> tuple[Tensor, Tensor | None]:
+        """The backbone's features (n, rows, columns, depth), and its class token if it has one."""
+        features = self.backbone.forward_features(self._planes(pixels))
         if not isinstance(self.backbone, VisionTransformer):
             return features.permute(0, 2, 3, 1), None
         patches = features[:, self.backbone.num_prefix_tokens :]
         return patches.unflatten(1, self.backbone.patch_embed.grid_size), features[:, 0]
 
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:
-        grid, token = self.features(pixels)
+        features, token = self.features(pixels)
+        grid, columns = features, features.transpose(1, 2).flatten(2)
+        if self.detail:
+            added, columns = self.detail(self._planes(pixels), features)
+            grid = torch.cat([features, added], dim=-1)
         if self.recipe.pooling == "patches":
             located = self.located(grid)
             pooled = located.mean((1, 2))
@@ -104,13 +125,13 @@ class SteeringNetwork(nn.Module):
             pooled = grid.flatten(1) if self.recipe.pooling == "flatten" else token
         outputs = {}
         for name, head in self.heads.items():
+            heard = pooled * self.pretrained if name == "collision" else pooled
             by_column = name == "log_room" and self.room_by_column
-            outputs[name] = head(grid.transpose(1, 2).flatten(2) if by_column else pooled)
-            outputs[name] = outputs[name].flatten(1).float()
+            outputs[name] = head(columns if by_column else heard).flatten(1).float()
         if "steering" in outputs:  # so that evidence for a class is evidence against the others
             outputs["steering"] = outputs["steering"] - outputs["steering"].mean(1, keepdim=True)
         if self.training:
-            outputs["features"] = grid
+            outputs["features"] = features
         elif "saliency" in self.outputs:
             outputs["saliency"] = (located @ self._gradients().T).permute(0, 3, 1, 2).float()
         return outputs
@@ -122,7 +143,7 @@ class SteeringNetwork(nn.Module):
         assert some is not None
         steering = known.get("steering", some.new_zeros(3, some.shape[1]))
         collision = known.get("collision", some.new_zeros(1, some.shape[1]))
-        return torch.cat([steering - steering.mean(0), collision])
+        return torch.cat([steering - steering.mean(0), collision * self.pretrained])
 
     def parameter_groups(self, recipe: Recipe) -> list[dict[str, Any]]:
         """Early blocks learn slowest, to keep what pretraining knows of real photographs."""
@@ -132,6 +153,8 @@ class SteeringNetwork(nn.Module):
             parts = name.split(".")
             if parts[0] == "heads":
                 factor = recipe.head_rate
+            elif parts[0] == "detail":
+                factor = DETAIL_RATE * recipe.head_rate
             elif count and parts[1] == "blocks":
                 factor = recipe.layer_decay ** (count - 1 - int(parts[2]))
             else:

@@ -13,6 +13,7 @@ class Recipe(Section):
     backbone: str = "vit_tiny_patch16_224.augreg_in21k_ft_in1k"  # a timm name, or DRONET
     blocks: int | None = 6  # how many of a transformer's blocks to keep; None keeps all
     pretrained: bool = True
+    detail: bool = False  # a convolutional branch beside a transformer of 16-pixel patches
     width: int = pydantic.Field(default=128, ge=32, le=1024)
     height: int = pydantic.Field(default=96, ge=32, le=1024)
     colour: Literal["rgb", "grey"] = "grey"
@@ -56,7 +57,7 @@ PAPER = Recipe(
 )
 
 RECIPES = {
-    "default": Recipe(),
+    "default": Recipe(detail=True),
     "paper": PAPER,
     "paper-regression": PAPER.model_copy(update={"heads": ("yaw_rate", "collision")}),
     DRONET: Recipe(

@@ -17,6 +17,7 @@ from drone_stack.core.files import remove
 from drone_stack.core.geometry import Array
 from drone_stack.core.progress import Progress, silent
 from drone_stack.learning.export import Precision, export
+from drone_stack.learning.processes import shared_under_torchrun
 from drone_stack.learning.steering.batches import Batches
 from drone_stack.learning.steering.checkpoint import Checkpoint, save_checkpoint
 from drone_stack.learning.steering.datasets import read_samples
@@ -32,7 +33,7 @@ from drone_stack.learning.steering.samples import (
     spread,
 )
 from drone_stack.learning.trainer import Batch, Schedule, fit, mixed_precision
-from drone_stack.perception.model_file import Card
+from drone_stack.perception.model_file import INT8_SUFFIX, Card
 from drone_stack.perception.steering.judgement import CLASSES
 from drone_stack.perception.steering.model import Parameters
 
@@ -59,18 +60,15 @@ def threshold_for_recall(risks: Array, recall: float) -> float:
     return float(np.sort(risks)[::-1][math.ceil(recall * len(risks) - 1e-9) - 1])
 
 
-def choose_threshold(risks: Sequence[Array], labels: Sequence[Array], recall: float) -> float:
-    """Low enough for `recall` on every set, unless that would stop too many free frames of one.
+def choose_threshold(risks: Array, labels: Array, recall: float) -> float:
+    """Low enough for `recall`, unless that would stop too many free frames.
 
     Without that floor, one obstacle that the model misses outright would block every frame.
     """
-    wanted, floors = [], [0.0]
-    for risk, label in zip(risks, labels, strict=True):
-        if (label == 1).any():
-            wanted.append(threshold_for_recall(risk[label == 1], recall))
-        if (label == 0).any():
-            floors.append(float(np.quantile(risk[label == 0], MIN_FREE_PASSED, method="higher")))
-    return max(min(wanted, default=0.5), *floors)
+    blocked, free = risks[labels == 1], risks[labels == 0]
+    wanted = threshold_for_recall(blocked, recall) if len(blocked) else 0.5
+    floor = np.quantile(free, MIN_FREE_PASSED, method="higher") if len(free) else 0.0
+    return max(wanted, float(floor))
 
 
 def _read_sets(job: Job, scratch: Path) -> tuple[list[list[Sample]], list[list[Sample]]]:
@@ -132,14 +130,23 @@ def _objective(
 
 
 def _threshold(network: SteeringNetwork, valid: Sequence[Batch], recall: float | None) -> float:
+    """Set on real flights if any meets an obstacle: models are less sure there than in renders."""
     if recall is None or "collision" not in network.heads:
         return 0.5
-    risks = [_predict(network, batch)["collision"][:, 0].sigmoid().numpy() for batch in valid]
-    return choose_threshold(risks, [batch["collision"].numpy() for batch in valid], recall)
+    risks = torch.cat([_predict(network, batch)["collision"][:, 0].sigmoid() for batch in valid])
+    labels = torch.cat([batch["collision"] for batch in valid])
+    real = torch.cat([batch["log_room"][:, 0].isnan() for batch in valid])
+    if (labels[real] == 1).any():
+        risks, labels = risks[real], labels[real]
+    return choose_threshold(risks.numpy(), labels.numpy(), recall)
 
 
 def train(
-    job: Job, out: Path, precision: Precision = "int8-weights", progress: Progress = silent
+    job: Job,
+    out: Path,
+    precision: Precision = "int8-weights",
+    progress: Progress = silent,
+    int8_too: bool = False,
 ) -> tuple[Card, list[dict[str, float]]]:
     """Write `out`, and beside it a checkpoint. The same job, if interrupted, resumes."""
     torch.manual_seed(job.seed)
@@ -174,10 +181,12 @@ def train(
             return scores | ({"score": -sum(losses)} if recipe.decay == "constant" else {})
 
         work_dir = out.with_name(f"{out.stem}.training-{zlib.crc32(repr(job).encode()):08x}")
-        work_dir.mkdir(parents=True, exist_ok=True)
         schedule = Schedule(steps, recipe.learning_rate, recipe.weight_decay, CHECKS, recipe.decay)
         groups = network.parameter_groups(recipe)
-        history = fit(network, batches, objective, schedule, work_dir, validate, progress, groups)
+        with shared_under_torchrun():
+            history = fit(
+                network, batches, objective, schedule, work_dir, validate, progress, groups
+            )
 
     parameters = Parameters(
         threshold=_threshold(network, valid, recipe.recall),
@@ -188,5 +197,7 @@ def train(
     save_checkpoint(network, card, out.with_suffix(".safetensors"))
     typical = [frame.numpy() for batch in valid for frame in batch["pixels"][::10]]
     export(network, card, out, precision, typical)
+    if int8_too:
+        export(network, card, out.with_suffix(INT8_SUFFIX), "int8-dense")
     remove(work_dir)
     return card, history

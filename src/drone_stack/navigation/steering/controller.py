@@ -30,7 +30,7 @@ class Controller:
         self._navigator = Navigator(settings, now)
         self._stamp = self._moved_at = self._new_ground_at = now
         self._crumbs: deque[Array] = deque(maxlen=CRUMBS)
-        self._drifted = np.zeros(2)
+        self._drift = self._drifted = np.zeros(2)
         self._speed = self._yaw = 0.0
         self._leaning = 0.0  # the side that recent frames have favoured; positive is left
         self._turning_out = 0.0  # 1 to the left, -1 to the right
@@ -51,9 +51,8 @@ class Controller:
         self, now: float, judgement: Judgement, sight: Sight | None, seen_from: Place, here: Place
     ) -> Command:
         settings = self._settings
-        drift = sight.drift if sight else np.zeros(2)
-        self._drifted, self._stamp = self._drifted + drift * (now - self._stamp), now
-        seen_from, here = (Place(p.position - self._drifted, p.yaw) for p in (seen_from, here))
+        self._drift = sight.drift if sight else np.zeros(2)
+        seen_from, here = self._corrected(now, seen_from), self._corrected(now, here)
         self._leave_crumb(now, here.position)
         # The drone has gone on turning since the frame was taken.
         advice = judgement.yaw_rate / YAW_GAIN - wrap_angle(here.yaw - seen_from.yaw)
@@ -69,9 +68,23 @@ class Controller:
         if not sight:
             self._watch_for_corner(now, speed, here.yaw)
         self._speed = 0.0 if self._turning_out else speed
+        return self._flown(now, course, here)
+
+    def blind_command(self, now: float, here: Place) -> Command | None:
+        """For a blank frame. Hovering at a bare wall, the drone would drift into it."""
+        here, self._speed = self._corrected(now, here), 0.0
+        course = self._navigator.turn_from_wall(here)
+        return self._flown(now, course, here) if course else None
+
+    def _corrected(self, now: float, place: Place) -> Place:
+        self._drifted, self._stamp = self._drifted + self._drift * (now - self._stamp), now
+        return Place(place.position - self._drifted, place.yaw)
+
+    def _flown(self, now: float, course: Course, here: Place) -> Command:
+        settings = self._settings
         velocity = self._speed * np.array([math.cos(course.travel), math.sin(course.travel)])
         # The vehicle holds the velocity that its odometry reports, so the error is asked for too.
-        velocity += course.push + Place(np.zeros(2), here.yaw).local(drift)
+        velocity += course.push + Place(np.zeros(2), here.yaw).local(self._drift)
         yaw_rate = self._turning_out * TURN_OUT_RAD_S or YAW_GAIN * course.bearing
         return Command(
             now,

@@ -22,6 +22,7 @@ STOP_RUN_M = 0.25  # of free run that is left when the drone has stopped
 PUSH_M = 0.3  # beyond the radius, within which things push the drone away
 MAX_SLIP_RAD = math.radians(30)  # between nose and travel, so that the camera sees the way
 STALLED_M_S, STALLED_S = 0.2, 0.8  # so slow for so long, the way is shut
+BARE_WALL_M = 1.5  # a nearer wall can fill the view
 SQUEEZE_M_S = 0.6  # through a gap that leaves no wide berth
 
 
@@ -98,6 +99,14 @@ class Navigator:
             self._plan.refuse(here.towards(planned, LOOK_AHEAD_M))
             self._moved_at = now
         return Course(bearing, travel, max_speed, _push_away(points, settings.radius + PUSH_M))
+
+    def turn_from_wall(self, here: Place) -> Course | None:
+        """With nothing to see: a turn on the spot, if the plan has a wall ahead to explain that."""
+        points, radius = self._plan.obstacles(here, NEAR_M), self._settings.radius
+        if free_runs(points, np.zeros(1), radius)[0] > BARE_WALL_M:
+            return None
+        bearing = math.copysign(COMMITTED_RAD, self._bearing(here))
+        return Course(bearing, 0.0, 0.0, _push_away(points, radius + PUSH_M))
 
     def _bearing(self, here: Place) -> float:
         way = here.local(self._way)

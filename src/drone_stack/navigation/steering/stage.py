@@ -9,7 +9,7 @@ import numpy as np
 
 from drone_stack.core import topics
 from drone_stack.core.camera import LEVEL_FROM_OPTICAL
-from drone_stack.core.data import Clearance, Command, Fraction, Frame, Status
+from drone_stack.core.data import Clearance, Command, Fraction, Frame, Pose, Status
 from drone_stack.core.geometry import Array, rotation
 from drone_stack.core.odometry_log import OdometryLog
 from drone_stack.core.stage import Inbox, Message, Stage
@@ -28,6 +28,10 @@ EXPLORING = "exploring"
 WATCHED_STATES = (EXPLORING, "following", "returning")  # in the others, frames are not judged
 SALIENCY_WIDTH = 128
 MAX_CLIMB_M_S = 0.3
+
+
+def _place(pose: Pose) -> Place:
+    return Place(pose.position[:2], pose.yaw)
 
 
 class SteeringStage(Stage):
@@ -109,18 +113,19 @@ class SteeringStage(Stage):
         controller = self._controller = self._controller or Controller(self._settings, now)
         if reason := controller.stuck(now):
             return Command(now), Status(now, "failed", reason)
-        climb = np.array([0, 0, self._climb(now, inbox)])
         oldest = now - self._settings.max_age
         then, latest = self._log.pose_at(frame.stamp), self._log.pose_at(now)
         odometry, calibration = inbox.latest(topics.ODOMETRY), inbox.latest(topics.FRONT_INFO)
-        if judgement is None:
-            doubt = "the camera shows nothing"
-        elif frame.stamp < oldest:
-            doubt = "frames arrive too late"
+        command: Command | None = None
+        if frame.stamp < oldest:
+            detail = "hovering: frames arrive too late"
         elif not (then and latest and odometry) or odometry.stamp < oldest:
-            doubt = "no fresh odometry"
+            detail = "hovering: no fresh odometry"
+        elif judgement is None:
+            command = controller.blind_command(now, _place(latest))
+            detail = "turning from a bare wall" if command else "hovering: the camera shows nothing"
         elif judgement.room is not None and clearance is None:
-            doubt = "no camera calibration"
+            detail = "hovering: no camera calibration"
         else:
             sight = None
             if clearance and calibration:
@@ -128,12 +133,11 @@ class SteeringStage(Stage):
                 view = View(frame.stamp, then.position, attitude @ LEVEL_FROM_OPTICAL)
                 points = self._parallax.add(frame.image, calibration.camera, view)
                 sight = Sight(clearance, points, self._parallax.drift.velocity[:2])
-            places = (Place(pose.position[:2], pose.yaw) for pose in (then, latest))
-            command = controller.command(now, judgement, sight, *places)
-            return replace(command, velocity=command.velocity + climb), Status(
-                now, "working", controller.activity
-            )
-        return Command(now, climb), Status(now, "working", f"hovering: {doubt}")
+            command = controller.command(now, judgement, sight, _place(then), _place(latest))
+            detail = controller.activity
+        command = command or Command(now)
+        velocity = command.velocity + np.array([0, 0, self._climb(now, inbox)])
+        return replace(command, velocity=velocity), Status(now, "working", detail)
 
     def _climb(self, now: float, inbox: Inbox) -> float:
         """Holds the height at which exploring began: odometry alone would drift into the floor."""
