@@ -9,7 +9,12 @@ import pytest
 from drone_stack.cli.main import load_command
 
 LAUNCH_FOLDER = Path(__file__).parents[2] / "launch"
-MODULES = ("launch", "launch.actions", "launch.conditions", "launch.substitutions")
+MODULES = (
+    "launch.launch_description",
+    "launch.actions",
+    "launch.conditions",
+    "launch.substitutions",
+)
 
 
 @pytest.fixture

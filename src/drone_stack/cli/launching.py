@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
+from launch.launch_description import LaunchDescription
 from launch_ros.substitutions import ExecutableInPackage
 
 from drone_stack.cli.main import load_command
