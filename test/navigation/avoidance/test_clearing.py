@@ -73,6 +73,15 @@ def test_it_moves_by_fixes_alone_or_by_a_short_reckoning_but_never_by_guesswork(
     )
 
 
+def test_while_it_comes_to_rest_it_holds_the_line(route, lane):
+    clearing, inbox = Clearing(route, lane, Things(lane, SETTINGS.range_m), SETTINGS), Inbox()
+    pose = Pose(5.0, lane.point(22, 0.5), 0.0)
+    inbox.put(topics.FIX, route.relative_to(13, pose))
+    velocity = clearing.command(5.0, inbox, "clearing", pose, 22).velocity
+    assert lane.offset_of(pose.position + velocity, 22) < 0.1
+    assert lane.path.nearest(pose.position + velocity, 15, 30) == pytest.approx(22, abs=0.1)
+
+
 @given(st.lists(st.tuples(st.booleans(), st.booleans()), min_size=1, max_size=25), st.data())
 def test_the_way_out_enters_no_other_tight_or_unknown_row(rows, data):
     tight, known = np.array(rows).T
