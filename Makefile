@@ -1,15 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+REAL_TIME := test/vehicles test/pipeline/live test/nodes/test_alone.py
 
 .PHONY: demo test lint reference
 
 demo: .venv/.flight
 	$(BIN)/drone-stack fly sim --obstacles 2 --walkers 4 --out runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-# torch crashes if imported after the renderer has started, so its tests get their own processes.
+# Tests in real time mostly wait, and must not be starved by the others. torch crashes if imported
+# after the renderer has started, so its tests get their own processes too.
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist worksteal --ignore test/learning
+	$(BIN)/pytest --numprocesses 3 --dist worksteal $(REAL_TIME)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(addprefix --ignore=,$(REAL_TIME) test/learning)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile test/learning
 
 lint: .venv/.everything
