@@ -10,10 +10,11 @@ demo: .venv/.flight
 
 # Tests in real time mostly wait, and must not be starved by the others. torch crashes if imported
 # after the renderer has started, so its tests get their own processes too.
+test: export OMP_NUM_THREADS = 1
 test: lint
 	$(BIN)/pytest --numprocesses 3 --dist worksteal $(REAL_TIME)
 	$(BIN)/pytest --numprocesses 2 --dist worksteal $(addprefix --ignore=,$(REAL_TIME) test/learning)
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile test/learning
+	$(BIN)/pytest --numprocesses 2 --dist loadfile test/learning
 
 lint: .venv/.everything
 	$(BIN)/ruff check .

@@ -33,7 +33,8 @@ def bag_is_closed(run):
 
 
 def fly_until(seconds, fly, out):
-    plan, stop = make_plan("sim", out, weather="rain-fog", wind=5.0), Stop()
+    (params := out.with_suffix(".yaml")).write_text("mission: {divert_s: 3}")
+    plan, stop = make_plan("sim", out, params=params, weather="rain-fog", wind=5.0), Stop()
     fly(plan, lambda now, _: now >= seconds and stop.set(), stop)
     bag = open_recording(plan.bag)
     logged = [topic for topic in bag.topics if "image" not in topic.name]

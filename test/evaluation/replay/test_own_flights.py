@@ -17,7 +17,9 @@ SAME_IN_EVERY_REPLAY = ("summary.json", "frames.csv", "estimate.tum", "flight/fl
 @pytest.fixture(scope="module")
 def flight(tmp_path_factory):
     """The start of the shipped route in noisy weather, until someone asks it to land."""
-    plan = make_plan("sim", tmp_path_factory.mktemp("flown") / "run", weather="rain-fog", wind=5.0)
+    folder = tmp_path_factory.mktemp("flown")
+    (params := folder / "brief.yaml").write_text("mission: {divert_s: 3}")
+    plan = make_plan("sim", folder / "run", params=params, weather="rain-fog", wind=5.0)
     stop = Stop()
     with plan.folder_kept_once_flown():
         fly_in_process(plan, lambda now, _: now >= 6 and stop.set(), stop)
