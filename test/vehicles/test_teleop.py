@@ -61,6 +61,13 @@ def test_other_keys_do_nothing(typed, key):
     assert typed(0.0, key) == {}
 
 
+def test_the_sticks_are_centred_before_a_landing_is_asked_for(typed):
+    typed(0.0, b"w")
+    sent = typed(0.1, b"l")
+    assert list(sent) == [topics.TELEOP_COMMAND, topics.LAND]
+    assert not sent[topics.TELEOP_COMMAND].velocity.any()
+
+
 def test_only_a_second_press_of_l_lands_straight_down(typed):
     held = [typed(now, b"l") for now in (0.0, 0.5, 0.9, 1.3)]
     assert [list(sent) for sent in held] == [[topics.LAND]] * 4

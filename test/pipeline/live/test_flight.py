@@ -165,9 +165,10 @@ def test_record_follows_a_gamepad_and_ends_on_the_ground(flight):
         hands.write(press(A))
         flight.wait_for("move")
         hands.write(event(AXIS, RIGHT_Y, -32767))
-        flight.wait_for("move", speed=1.0)
-        time.sleep(0.3)
-        hands.write(event(AXIS, RIGHT_Y, 0) + press(B))
+        pushed, _ = flight.wait_for("move", speed=1.0)
+        hands.write(event(AXIS, RIGHT_Y, 0))
+        flight.wait_for("move", speed=0.0, after=pushed)
+        hands.write(press(B))
         assert "s recorded" in flight.end()
     sticks = open_recording(flight.out).messages([topics.TELEOP_COMMAND])
     assert {message.datum.velocity[0] for _, message in sticks} == {0.0, 1.0}

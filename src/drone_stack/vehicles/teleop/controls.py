@@ -59,16 +59,16 @@ class Controls(Stage):
 
     def listen(self, timeout_s: float, clock: Callable[[], float]) -> Iterator[Message]:
         ready, now = select.select(self._devices, [], [], timeout_s)[0], clock()
-        for device in ready:
-            for wish in self._wishes(device, now):
-                if topic := self._request(wish):
-                    yield Message(topic, Request(now))
+        wishes = [wish for device in ready for wish in self._wishes(device, now)]
         shares = np.clip(sum((device.sticks(now) for device in self._devices), np.zeros(4)), -1, 1)
         # From a pilot's first move on, centred sticks show that the pilot is still there.
         self._flying |= bool(shares.any())
         if self._flying and self._devices:
             *velocity, yaw_rate = shares * self._full
             yield Message(topics.TELEOP_COMMAND, Command(now, np.array(velocity), float(yaw_rate)))
+        # After the sticks: a vehicle that has not yet heard them centred would refuse to land.
+        for topic in filter(None, map(self._request, wishes)):
+            yield Message(topic, Request(now))
 
     def close(self) -> None:
         while self._devices:
