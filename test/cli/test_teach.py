@@ -115,6 +115,8 @@ def test_a_second_flight_joins_a_route_and_a_strange_one_does_not(tmp_path):
         tmp_path / "second",
         "--init",
         tmp_path / "one",
+        "--samples",
+        300,
         "--out",
         tmp_path / "two",
     )
