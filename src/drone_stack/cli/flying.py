@@ -15,6 +15,7 @@ from drone_stack.core.signals import Stop, signals_handled
 from drone_stack.core.stage import Message
 
 if TYPE_CHECKING:
+    from drone_stack.core.data import Status
     from drone_stack.pipeline.plan import FlightPlan
     from drone_stack.reports.live import LiveView
 
@@ -86,24 +87,24 @@ class _Narrator:
         if topic is topics.PROGRESS:
             self._progress("route", datum.value)
         elif topic is self._told:
-            self._tell(now, datum.state, datum.detail)
+            self._tell(now, datum)
         elif topic is topics.LANDING_STATUS and now - self._zone_said_at >= ZONE_PERIOD_S:
             self._zone_said_at = now
             _say(datum.detail)
         elif topic is topics.DIAGNOSTICS and self._faults.is_new(datum):
             _say(f"{datum.source}: {datum.message}")
 
-    def _tell(self, now: float, state: str, detail: str) -> None:
+    def _tell(self, now: float, status: "Status") -> None:
         from drone_stack.vehicles.teleop.controls import HELP, in_foreground
 
         first, self._started = self._started == math.inf, min(self._started, now)
-        line = ": ".join(filter(None, (state, detail)))
+        line = status.in_words
         if line != self._line:
             self._line, self._since = line, now
-        unsettled = bool(detail) and now - self._since < SETTLING_S
+        unsettled = bool(status.detail) and now - self._since < SETTLING_S
         if first and self._live:
             _say(HELP if in_foreground() else WITHOUT_TERMINAL)
-        if line != self._said and not (state == "waiting" and (unsettled or not self._live)):
+        if line != self._said and not (status.state == "waiting" and (unsettled or not self._live)):
             self._said = line
             _say(f"{now - self._started:6.1f} s  {line}")
 

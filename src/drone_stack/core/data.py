@@ -106,6 +106,10 @@ class Status(Datum):
     state: str  # one lower-case word
     detail: str = ""
 
+    @property
+    def in_words(self) -> str:
+        return ": ".join(filter(None, (self.state, self.detail)))
+
 
 @dataclass(frozen=True, eq=False)
 class Diagnostic(Datum):

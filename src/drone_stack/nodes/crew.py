@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from contextlib import ExitStack
-from functools import partial
 from typing import Any
 
 import rclpy  # noqa: F401 - for the nodes: if it is missing, say so once and before they start
@@ -11,7 +10,7 @@ from drone_stack.core.stage import TICK_S, Message
 from drone_stack.core.topics import Topic
 from drone_stack.nodes.conductor import Conductor
 from drone_stack.nodes.network import flight_network
-from drone_stack.pipeline.graph import build_stage, heirs
+from drone_stack.pipeline.graph import heirs, makers
 from drone_stack.pipeline.live.crew import crew_names
 from drone_stack.pipeline.live.vehicle_process import VehicleProcess
 from drone_stack.pipeline.plan import FlightPlan
@@ -34,7 +33,7 @@ class OverRos:
         return frozenset(watched)
 
     def start(self, plan: FlightPlan, watched: Iterable[Topic[Any]]) -> None:
-        stages = {name: partial(build_stage, name, plan) for name in crew_names(plan)}
+        stages = makers(plan, crew_names(plan))
         self.conductor = Conductor(
             stages, plan.settings, watched, TICK_S, self._network, heirs(plan)
         )

@@ -1,7 +1,6 @@
 """A whole simulated flight over ROS."""
 
 from contextlib import closing
-from functools import partial
 
 import rclpy  # noqa: F401 - for the nodes: if it is missing, say so once and before they start
 
@@ -9,13 +8,13 @@ from drone_stack.core.signals import Stop
 from drone_stack.core.stage import Stage
 from drone_stack.nodes.conductor import Conductor
 from drone_stack.pipeline.flight import Watch, flight_messages, watched_topics
-from drone_stack.pipeline.graph import build_stage, heirs, stage_names
+from drone_stack.pipeline.graph import heirs, makers, stage_names
 from drone_stack.pipeline.plan import FlightPlan
 
 
 def fly_over_ros(plan: FlightPlan, watch: Watch, stop: Stop, controls: Stage | None = None) -> None:
     """`fly_in_process`, with a process for each stage. Signalling any of them sets `stop`."""
-    stages = {name: partial(build_stage, name, plan) for name in stage_names(plan)}
+    stages = makers(plan, stage_names(plan))
     watched = watched_topics(plan)
     with closing(Conductor(stages, plan.settings, watched, heirs=heirs(plan))) as graph:
         for now, message in flight_messages(graph, stop, controls):

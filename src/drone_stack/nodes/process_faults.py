@@ -3,7 +3,6 @@
 import resource
 import signal
 from contextlib import closing
-from functools import partial
 from typing import Any
 
 from drone_stack.core import topics
@@ -13,7 +12,7 @@ from drone_stack.evaluation.flight_log import FlightLog
 from drone_stack.evaluation.mission.faults import Fault
 from drone_stack.evaluation.mission.flights import SCORED, Injector, measures
 from drone_stack.nodes.conductor import Conductor
-from drone_stack.pipeline.graph import build_stage, heirs, stage_names
+from drone_stack.pipeline.graph import heirs, makers, stage_names
 from drone_stack.pipeline.plan import FlightPlan
 from drone_stack.recordings.reader import open_recording
 from drone_stack.simulation.worlds import build_world
@@ -23,7 +22,7 @@ LOST_AT_MOST_S = 2.0  # of the bag, before the fault
 
 
 def fly_with_fault(plan: FlightPlan, fault: Fault) -> dict[str, Any]:
-    stages = {name: partial(build_stage, name, plan) for name in stage_names(plan)}
+    stages = makers(plan, stage_names(plan))
     remove(plan.out)
     with closing(Conductor(stages, plan.settings, SCORED, heirs=heirs(plan))) as graph:
         process = graph.nodes[fault.node].process

@@ -13,7 +13,7 @@ from drone_stack.evaluation.speed.graph import playback_plan
 from drone_stack.evaluation.speed.probes import CHAINS, ELAPSED, Sink, Source
 from drone_stack.evaluation.speed.rows import WARM_UP_FRAMES, Row, Size, percentiles
 from drone_stack.nodes.conductor import Conductor
-from drone_stack.pipeline.graph import build_stage
+from drone_stack.pipeline.graph import makers
 
 
 def time_topics(stage: str, sizes: Sequence[Size], frames: int) -> dict[Size, Row]:
@@ -22,7 +22,7 @@ def time_topics(stage: str, sizes: Sequence[Size], frames: int) -> dict[Size, Ro
         plan = playback_plan(Path(folder))
     stages: dict[str, Callable[[], Stage]] = {
         "source": partial(Source, chain.image, sizes, count),
-        **{name: partial(build_stage, name, plan) for name in chain.nodes},
+        **makers(plan, chain.nodes),
         "sink": partial(Sink, chain.result),
     }
     rows = {}

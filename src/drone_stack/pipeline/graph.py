@@ -1,6 +1,6 @@
 """Which stages a flight has, in which order, and how each is made."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
@@ -51,19 +51,21 @@ def stage_names(plan: FlightPlan) -> list[str]:
     return [name for name in ORDER if name in needed or name in ALWAYS]
 
 
-def build_stage(name: str, plan: FlightPlan) -> Stage:
+def build_stage(name: str, plan: FlightPlan, **options: bool) -> Stage:
     """Each stage's imports are made here, so that a node loads only its own."""
     cv2.setNumThreads(1)  # on frames this small a pool costs more than it saves, and pools fight
-    return BUILDERS[name](plan)
+    return BUILDERS[name](plan, **options)
+
+
+def makers(plan: FlightPlan, names: Iterable[str]) -> dict[str, Callable[[], Stage]]:
+    """Each is called in its node's own process."""
+    return {name: partial(build_stage, name, plan) for name in names}
 
 
 def heirs(plan: FlightPlan) -> dict[str, Callable[[], Stage]]:
     """What takes a dead node's place: the stages that bring a drone down on safe ground."""
-    return {
-        "avoidance": partial(_avoidance, plan),
-        "landing_zone": partial(_landing_zone, plan),
-        "mission": partial(_mission, plan, may_start=False),
-    }
+    only_lands = partial(build_stage, "mission", plan, may_start=False)
+    return makers(plan, ("avoidance", "landing_zone")) | {"mission": only_lands}
 
 
 def link_of(plan: FlightPlan) -> Link:
@@ -170,7 +172,7 @@ def _recorder(plan: FlightPlan) -> Stage:
     return Recorder(plan.bag, RECORDED, exact=plan.settings.recorder.exact)
 
 
-BUILDERS: dict[str, Callable[[FlightPlan], Stage]] = {
+BUILDERS: dict[str, Callable[..., Stage]] = {
     "vehicle": _vehicle,
     "denoiser": _denoiser,
     "locator": _locator,

@@ -99,11 +99,17 @@ def settings_for(vehicle: str, scenario: Scenario, params: Path | None) -> Setti
 
 
 def _conditions(
-    vehicle: str, params: Path | None, address: str | None, options: dict[str, Any]
+    vehicle: str,
+    params: Path | None,
+    address: str | None,
+    gamepad: Path | None,
+    options: dict[str, Any],
 ) -> tuple[Scenario, Settings]:
     """The simulator's options go to a driver that has settings of their names."""
     scenario = validated(Scenario, options, SIM)
     settings = settings_for(vehicle, scenario, params)
+    if gamepad:
+        settings = settings.changed({"teleop": {"gamepad": gamepad}}, "--gamepad")
     if vehicle == SIM:
         if address is not None:
             raise DroneStackError("sim takes no --address")
@@ -126,23 +132,19 @@ def plan_recording(
     **options: Any,
 ) -> FlightPlan:
     """A flight by hand. `options` are those of `Scenario`."""
-    scenario, settings = _conditions(vehicle, params, address, options)
+    scenario, settings = _conditions(vehicle, params, address, gamepad, options)
     return FlightPlan(
         vehicle=vehicle,
         out=out.resolve(),
         route=None,
         mission=Mission.of("take_off", "land_here"),
-        settings=_with_gamepad(settings, gamepad),
+        settings=settings,
         scenario=scenario,
         view=view,
         address=address,
         task="record",
         clock=Clock.from_zero() if vehicle == SIM else Clock(),
     )
-
-
-def _with_gamepad(settings: Settings, gamepad: Path | None) -> Settings:
-    return settings.changed({"teleop": {"gamepad": gamepad}}, "--gamepad") if gamepad else settings
 
 
 def make_plan(
@@ -160,8 +162,7 @@ def make_plan(
     **options: Any,
 ) -> FlightPlan:
     """The user's choices, checked. Nothing is written yet. `options` are those of `Scenario`."""
-    conditions, settings = _conditions(vehicle, params, address, options)
-    settings = _with_gamepad(settings, gamepad)
+    conditions, settings = _conditions(vehicle, params, address, gamepad, options)
     check_output(out, overwrite, marker=PLAN_NAME)
     if speed is not None:
         settings = settings.changed({"guidance": {"speed": speed}}, "--speed")

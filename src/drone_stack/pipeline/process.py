@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.topics import Topic
-from drone_stack.pipeline.turns import POLL_S, Order, Turn
+from drone_stack.pipeline.turns import Order, Turn, speaks_within
 
 LONG_JOB_S = 120.0  # loading a model, building a world, closing a bag
 LATE_S = 3.0  # for one that has missed its turn, and may be frozen
@@ -67,8 +67,8 @@ class StageProcess:
 
     def answer(self, patience_s: float) -> Any:
         """None if the process is silent or dead. An expected failure of its own is raised here."""
-        pipe, polls = self._pipes[0], round(patience_s / POLL_S)
-        if not (pipe.poll() or any(pipe.poll(POLL_S) for _ in range(polls))):
+        pipe = self._pipes[0]
+        if not speaks_within(pipe, patience_s):
             return None
         try:
             answer = pipe.recv()

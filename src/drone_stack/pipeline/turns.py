@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
 from typing import Any
 
 from drone_stack.core.clock import Clock
@@ -13,6 +14,10 @@ from drone_stack.core.topics import Topic
 CLOCK_OWNER = "vehicle"
 GIVEN_UP_TICKS = 10  # a node that misses so many turns in a row is dead or frozen
 POLL_S = 0.05  # waits are counted in polls, so that a suspended machine is not a frozen node
+
+
+def speaks_within(pipe: Connection, seconds: float) -> bool:
+    return pipe.poll() or any(pipe.poll(POLL_S) for _ in range(round(seconds / POLL_S)))
 
 
 @dataclass(frozen=True)

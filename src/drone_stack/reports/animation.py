@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -65,7 +66,7 @@ def _pictures(recording: Recording, moments: Array) -> Iterator[Array]:
         chart = resize(dashboard.map(), PANEL_HEIGHT, PANEL_HEIGHT)[..., ::-1]
         row = np.hstack([*(panel(camera, newest) for camera in cameras), chart])
         status = newest[topics.MISSION_STATE]
-        state = ": ".join(filter(None, (status.state.replace("_", " "), status.detail)))
+        state = replace(status, state=status.state.replace("_", " ")).in_words
         yield np.vstack([row, _caption(f"{moment - moments[0]:.0f} s - {state}", row.shape[1])])
 
 

@@ -16,6 +16,7 @@ from drone_stack.evaluation.flight_log import LOGGED, FlightLog
 from drone_stack.evaluation.landing.landings import SHOULDERS_M
 from drone_stack.evaluation.mission.faults import Fault, FaultyVehicle, SensorFaults
 from drone_stack.evaluation.route.metrics import distances_to
+from drone_stack.navigation.mission.machine import SEEKING_GROUND
 from drone_stack.pipeline.flight import Graph, flight_messages
 from drone_stack.pipeline.graph import build_stage, stage_names
 from drone_stack.pipeline.plan import FlightPlan
@@ -37,7 +38,6 @@ LEADS_TO = {
     "diverting": (4.0, Message(topics.LAND, Request(0.0))),
     "piloted": (0.5, Message(topics.TELEOP_COMMAND, Command(0.0, np.array([0, 0, 0.3])))),
 }
-SEEKING_GROUND = ("landing_safely", "diverting")
 
 
 @dataclass

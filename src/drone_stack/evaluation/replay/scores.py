@@ -16,7 +16,7 @@ from drone_stack.evaluation.replay.labels import steering_parameters
 from drone_stack.evaluation.replay.log import ReplayLog
 from drone_stack.evaluation.replay.truth import Course
 from drone_stack.evaluation.route.metrics import densified, distances_to, gates_passed
-from drone_stack.navigation.mission.stage import ON_ROUTE
+from drone_stack.navigation.mission.machine import ON_ROUTE
 from drone_stack.pipeline.replay.plan import ReplayPlan
 from drone_stack.recordings.tum import write_tum
 from drone_stack.reports.record import FlightRecord, GateMark, Series, TimedTrack, thinned

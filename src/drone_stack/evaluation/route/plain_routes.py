@@ -72,7 +72,7 @@ def _flight(recording: Recording, privileged: bool) -> tuple[Iterator[View], Cam
     assert survey and lens, "a simulated flight has odometry and a calibration"
     truth = OdometryLog(keep_s=math.inf)
     truth.add(message.datum for _, message in recording.messages([topics.TRUE_ODOMETRY]))
-    flown = (shot for shot in shots(recording) if survey.start <= shot.frame.stamp <= survey.end)
+    flown = (shot for shot in shots(recording) if survey.covers(shot.frame.stamp))
     if privileged:
         flown = (replace(shot, pose=truth.pose_at(shot.frame.stamp)) for shot in flown)
     camera = ideal_camera(lens, KEYFRAME_PIXELS)

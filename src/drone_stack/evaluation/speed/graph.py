@@ -44,7 +44,7 @@ class _Meter:
             return
         if math.isnan(self.start_up_s):
             self.start_up_s = time.time() - self._born
-        self.ending = ": ".join(filter(None, (datum.state, datum.detail)))
+        self.ending = datum.in_words
         if self._tick or datum.state == "following":
             self._tick += 1
             self.following += datum.state == "following" and 0 < len(self.readings) < 3

@@ -26,6 +26,9 @@ class Survey:
     cruise: float  # m/s
     spacing_m: float  # between keyframes
 
+    def covers(self, stamp: float) -> bool:
+        return self.start <= stamp <= self.end
+
 
 def survey_of(recording: Recording, keyframe_interval_s: float) -> Survey | None:
     """None without odometry. People fly slower near things, so pace sets the spacing."""

@@ -140,7 +140,7 @@ def _keyframes(
     survey = survey_of(recording, recipe.keyframe_interval_s)
 
     def in_flight(shot: Shot) -> bool:
-        return survey is None or survey.start <= shot.frame.stamp <= survey.end
+        return survey is None or survey.covers(shot.frame.stamp)
 
     shown = partial(progress, f"keyframes of {recording.path.name}")
     views, camera = _views(recording, recipe, camera, in_flight, shown)

@@ -31,7 +31,7 @@ def keep_truth(first: Recording | Path, recipe: Recipe, folder: Path) -> None:
         poses = [
             (pose.stamp, *pose.position, *np.roll(wxyz_from_rotation(pose.attitude), -1))
             for _, (_, pose) in first.messages([topic])
-            if survey.start <= pose.stamp <= survey.end
+            if survey.covers(pose.stamp)
         ]
         if len(poses) > 1:
             write_tum(folder / TRUTH_FILE, np.array(poses))

@@ -75,12 +75,13 @@ class Site:
         people = self._from_people(x, y, now, 0.0)
         spare = np.minimum(room, people - settings.people_gap_m) - settings.radius_m
         lonely = np.minimum(self._from_people(x, y, now, FORESIGHT_S), LONELY_M)
-        cost = FLYING_COST * self._distances(position)
+        away = self._distances(position)
+        cost = FLYING_COST * away
         for target in self._shunned:
             cost += SHUNNING * (self._distances(target) < SHUNNED_M)
         score = np.minimum(spare, AMPLE_M) + LONELINESS * lonely - cost
         possible = room > 0 if any_size else spare >= SPARE_M
-        possible &= self._distances(position) < within_m
+        possible &= away < within_m
         for target in self._barred:
             possible &= self._distances(target) > SHUNNED_M
         if not possible.any():

@@ -78,6 +78,7 @@ STATES = (
 )
 
 ON_ROUTE = ("following", "returning", "clearing")
+SEEKING_GROUND = ("landing_safely", "diverting")
 ANSWER_S = 0.35  # for a stage to hear of a new state, and reply
 
 _NO_START = {Event.NOT_READY, Event.HOLD_REQUESTED}
@@ -185,7 +186,7 @@ class Machine:
         worn_out = troubled and self._trouble_s > self._patience_s
         failure = events.get(Event.STEP_FAILED, (why or self.detail) if worn_out else None)
         must_land = result is Consequence.LAND
-        if failure is not None and self.step_state in ("landing_safely", "diverting"):
+        if failure is not None and self.step_state in SEEKING_GROUND:
             self._land_here(failure)
         elif must_land and self.step_state != "diverting":
             self._land_safely(cause, events)
@@ -214,7 +215,7 @@ class Machine:
             if over and not done and task.state == "diverting":
                 self._land_here(f"no safe zone was reached in {task.seconds:g} s")
             elif over or done:
-                searched = task.state in ("landing_safely", "diverting")
+                searched = task.state in SEEKING_GROUND
                 self._found_ground = [task] if searched else []
                 self._begin(self._steps[1:], events)
         self._enter(self.step_state, self._abort_reason)

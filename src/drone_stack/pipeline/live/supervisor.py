@@ -11,7 +11,7 @@ from functools import partial
 from multiprocessing.connection import Connection
 
 from drone_stack.core.signals import STOP_SIGNALS
-from drone_stack.pipeline.turns import POLL_S, Build
+from drone_stack.pipeline.turns import Build, speaks_within
 
 FROZEN_S = 1.0
 ON_THE_GROUND_S = 20.0  # where nothing is urgent, and the other nodes' start may starve it
@@ -55,7 +55,7 @@ def _beat(supervisor: Connection, urgent: bool) -> None:
 
 def _ended_in_time(beats: Connection) -> bool:
     patience_s = ON_THE_GROUND_S
-    while any(beats.poll(POLL_S) for _ in range(round(patience_s / POLL_S))):
+    while speaks_within(beats, patience_s):
         try:
             patience_s = FROZEN_S if beats.recv() else ON_THE_GROUND_S
         except EOFError:
