@@ -1,132 +1,21 @@
-"""The mission and the vehicle's stage together, round a point mass and made-up behaviours."""
-
-import math
+"""What the mission and the vehicle's stage do in the air, in every state."""
 
 import numpy as np
 import pytest
+from emulators.point_mass import Flight
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drone_stack.core import data, topics
-from drone_stack.core.camera import Camera
-from drone_stack.core.data import Command, Request, Status
-from drone_stack.core.files import shipped
-from drone_stack.core.stage import TICK_S, Message, Stage
-from drone_stack.navigation.mission.gate import MissionSettings
+from drone_stack.core import topics
+from drone_stack.core.data import Command
 from drone_stack.navigation.mission.machine import FINAL_STATES, STATES
-from drone_stack.navigation.mission.stage import MissionStage
-from drone_stack.navigation.mission.steps import Mission, load_mission
-from drone_stack.navigation.mission.watch import GUIDANCE, OFF_ROUTE
-from drone_stack.pipeline.runner import Runner
-from drone_stack.vehicles.contract import AIRBORNE, Vehicle
-from drone_stack.vehicles.settings import VehicleSettings
+from drone_stack.navigation.mission.steps import Mission
 from drone_stack.vehicles.stage import VehicleStage
 
-CAMERA = Camera.from_fov(320, 240, math.pi / 2)
 EVERY_STEP = Mission.of("take_off", "explore", {"hold": 3}, "follow_route", "return", "land_safely")
-ROUTE = Mission.of("take_off", "follow_route", "land_here")
 IN_THE_AIR = [state for state in STATES if state not in ("waiting", "clearing", *FINAL_STATES)]
-HANDED_OVER = load_mission(shipped("config", "missions/land.yaml"))
-EPOCH_S = 1.8e9
 STEP_STATES = set(IN_THE_AIR) - {"hovering", "holding", "piloted", "diverting"}
 STICKS = Command(-1e9, np.array([0, 1.0, 0]))  # stamped by another clock
-
-
-class PointMass(Vehicle):
-    sensors = ()
-    status = "landed"
-
-    def __init__(self):
-        self.position, self.velocity, self.drift = np.zeros(3), np.zeros(3), np.zeros(3)
-        self.offset, self.charge, self.silent, self.image = np.zeros(3), 1.0, set(), None
-
-    def sense(self, now):
-        if self.status != "flying":
-            self.velocity = np.array([0, 0, {"taking_off": 2, "landing": -2}.get(self.status, 0)])
-        self.position = self.position + (self.velocity + self.drift) * TICK_S
-        if self.status == "taking_off" and self.position[2] >= 2:
-            self.status = "flying"
-        if self.status == "landing" and self.position[2] <= 0:
-            self.status = "landed"
-        sensed = {
-            topics.ODOMETRY: data.Odometry(
-                now, self.position + self.offset, np.eye(3), self.velocity
-            ),
-            topics.RANGE: data.Range(now, self.position[2]),
-            topics.BATTERY: data.Battery(now, self.charge),
-            topics.POSE: data.Pose(now, self.position, 0.0),
-            topics.PATH: data.Track(now, np.array([[0, 0, 2.0], [500, 0, 2]])),
-            topics.FIX: data.Fix(now),
-            topics.COLLISION: data.Fraction(now, 0.0),
-            topics.FRONT_INFO: data.Calibration(now, CAMERA),
-            topics.DOWN_INFO: data.Calibration(now, CAMERA),
-        }
-        if self.image is not None:
-            sensed[topics.FRONT_IMAGE] = data.Frame(now, self.image)
-        return [Message(*each) for each in sensed.items() if each[0] not in self.silent]
-
-    def takeoff(self):
-        self.status = "taking_off"
-
-    def move(self, command):
-        self.velocity = command.velocity
-
-    def land(self):
-        self.status = "landing" if self.status in AIRBORNE else self.status
-
-    def break_off(self):
-        self.status = "flying"
-
-    def cut_motors(self):
-        self.status = "crashed"
-
-    def close(self):
-        pass
-
-
-class Behaviours(Stage):
-    velocity, status, alive = np.array([3.0, 0, 0]), "working", True
-
-    def step(self, now, inbox):
-        for behaviour in (GUIDANCE, *OFF_ROUTE.values()) if self.alive else ():
-            yield Message(behaviour.command, Command(now, self.velocity))
-            yield Message(behaviour.status, Status(now, self.status))
-
-
-class Flight:
-    """On a real vehicle's clock: it starts far from 0, and its ticks jitter."""
-
-    def __init__(
-        self, mission=ROUTE, at_once=True, shadow=False, taught_with=None, down=False, **limits
-    ):
-        self.drone, self.behaviours, self.ticks = PointMass(), Behaviours(), 0
-        self.mission = MissionStage(
-            mission,
-            MissionSettings(**limits),
-            at_once,
-            can_find_ground=down,
-            shadow=shadow,
-            taught_with=taught_with,
-        )
-        self.vehicle = VehicleStage(self.drone, VehicleSettings(), shadow)
-        self._runner = Runner([self.vehicle, self.behaviours, self.mission])
-
-    def run(self, seconds=TICK_S, *requests, sticks=None):
-        """The mission's state after so long; the requests and the sticks come on every tick."""
-        for _ in range(round(seconds / TICK_S)):
-            now = EPOCH_S + TICK_S * self.ticks + 0.02 * math.sin(2.4 * self.ticks)
-            self.ticks += 1
-            for topic in requests:
-                self._runner.deliver(Message(topic, Request(now)))
-            if sticks:
-                self._runner.deliver(Message(topics.TELEOP_COMMAND, sticks))
-            self.sent = dict(self._runner.tick(now))
-        status = self.sent.get(topics.MISSION_STATE, Status(now, "dead"))
-        self.detail = status.detail
-        return status.state
-
-    def kill_mission(self):
-        self.mission.step = lambda now, inbox: ()
 
 
 def flight_in(state):
@@ -271,118 +160,6 @@ def test_a_hold_keeps_its_place_against_drift(silent, held):
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause"),
-    [
-        ({"charge": 0.2}, "battery is at 20%"),
-        ({"charge": np.nan}, "does not know its battery's charge"),
-        ({"position": np.array([0, -7.0, 0])}, "7.0 m from the route"),
-        ({"silent": {topics.FIX}}, "no fresh route/fix"),
-        ({"taught_with": Camera.from_fov(320, 240, 0.6)}, "taught with a 34° lens"),
-    ],
-)
-def test_the_preflight_check_keeps_it_on_the_ground(fault, cause):
-    flight = Flight(taught_with=fault.get("taught_with"))
-    vars(flight.drone).update(fault)
-    assert flight.run(4) == "aborted"
-    assert cause in flight.detail
-    assert flight.drone.position[2] == 0
-
-
-def test_a_refused_start_is_not_remembered():
-    flight = Flight(at_once=False)
-    flight.drone.silent = {topics.ODOMETRY}
-    flight.run(0.1, topics.START)
-    assert (flight.run(60), flight.detail) == ("waiting", "no fresh odom")
-    flight.drone.silent = set()
-    assert [flight.run(5), flight.run(0.1, topics.START)] == ["waiting", "taking_off"]
-
-
-def test_an_emergency_on_the_ground_prevents_take_off():
-    flight = Flight()
-    flight.drone.cut_motors = lambda: None  # nothing is turning yet
-    flight.run(0.1, topics.VEHICLE_EMERGENCY)
-    assert (flight.run(2, topics.VEHICLE_TAKEOFF), flight.drone.status) == ("crashed", "landed")
-
-
-def test_a_vehicle_that_will_not_take_off_aborts():
-    flight = Flight()
-    flight.drone.takeoff = lambda: None
-    assert (flight.run(21), flight.detail) == ("aborted", "the vehicle does not take off")
-
-
-def test_a_restarted_mission_or_driver_lands():
-    flight = Flight(at_once=False)
-    flight.drone.status, flight.drone.position = "flying", np.array([0, 0, 2.0])
-    assert flight.run(3) == "aborted"
-    flight.drone.status = "flying"
-    VehicleStage(flight.drone, VehicleSettings())
-    assert flight.drone.status == "landing"
-
-
-def says(flight, status):
-    """Put words into the vehicle's mouth."""
-    step = flight.vehicle.step
-
-    def spoken(now, inbox):
-        return [*step(now, inbox), Message(topics.VEHICLE_STATUS, Status(now, *status))]
-
-    flight.vehicle.step = spoken
-    return lambda: setattr(flight.vehicle, "step", step)
-
-
-def test_a_vehicle_that_refuses_to_take_off_is_quoted():
-    refusal = ("landed", topics.REFUSES + "error Motor stop")
-    flight = Flight(at_once=False)
-    relent = says(flight, refusal)
-    assert (flight.run(1, topics.START), flight.detail) == ("waiting", refusal[1])
-    relent()
-    flight.drone.takeoff = lambda: None
-    assert flight.run(1, topics.START) == "taking_off"
-    says(flight, refusal)
-    assert (flight.run(0.2), flight.detail) == ("aborted", refusal[1])
-
-
-def piloted(**drone):
-    flight = Flight(HANDED_OVER, at_once=False, down=True)
-    assert flight.run(5, topics.START) == "waiting" and "a pilot must take off" in flight.detail
-    vars(flight.drone).update(drone, status="flying", position=np.array([0, 0, 9.0]))
-    hand_over = says(flight, ("flying", topics.PILOTED))
-    assert flight.run(20) == "piloted"
-    assert not flight.sent.keys() & {topics.VEHICLE_RESUME, topics.VEHICLE_LAND}
-    assert not flight.sent[topics.COMMAND].velocity.any()
-    return flight, hand_over
-
-
-@pytest.mark.parametrize("charge", [1.0, 0.25])
-def test_a_mission_without_take_off_starts_when_the_pilot_hands_over(charge):
-    flight, hand_over = piloted(charge=charge)
-    hand_over()
-    assert flight.run(1) == "landing_safely" and flight.drone.velocity.any()
-    flight.behaviours.status = "done"
-    assert flight.run(8) == "completed"
-
-
-@pytest.mark.parametrize(
-    ("fault", "cause"),
-    [({"silent": {topics.DOWN_INFO}}, "camera/down"), ({"charge": np.nan}, "battery's charge")],
-)
-def test_a_hand_over_that_fails_the_check_hovers_and_says_why(fault, cause):
-    flight, hand_over = piloted(**fault)
-    assert cause in flight.detail
-    hand_over()
-    assert flight.run(30) == "hovering" and cause in flight.detail
-    np.testing.assert_allclose(flight.drone.position, [0, 0, 9], atol=0.1)
-    flight.drone.silent, flight.drone.charge = set(), 1.0
-    assert flight.run() == "landing_safely"
-
-
-def test_a_hand_over_with_a_low_battery_still_looks_for_ground():
-    flight, hand_over = piloted(charge=0.15)
-    hand_over()
-    assert flight.run(1) == "diverting"
-
-
-@pytest.mark.parametrize(
     ("spoil", "seconds", "cause"),
     [
         (lambda f: f.run(0.1, topics.VEHICLE_LAND), 0.2, "the vehicle is landing: as asked"),
@@ -406,13 +183,6 @@ def test_a_blind_front_camera_hovers_and_then_finds_ground():
     flight.run(4)
     flight.drone.silent = {topics.FIX}
     assert [flight.run(10), flight.run(1), flight.run(30)] == ["hovering", *["diverting"] * 2]
-
-
-def test_a_restarted_mission_takes_no_ground_for_its_pad():
-    flight = Flight(at_once=False, down=True)
-    flight.drone.position = np.array([0, 0, 2.0])
-    says(flight, ("flying", ""))
-    assert flight.run(1) == "diverting"
 
 
 def test_a_repeated_frame_is_dropped_in_the_air():
