@@ -15,7 +15,7 @@ from drone_stack.core.stage import Inbox, Message, Stage
 
 WINDOW = (3, 3)
 CLEAN_SIGMA = 3.0  # grey levels: below this, filtering removes more detail than noise
-STRIP_VALUES = 76_800
+STRIP_VALUES = 57_600
 NETWORK_SIDE = 240  # pixels: of a frame's shorter side, enough for any network or keyframe
 _SECOND_DIFFERENCE = np.array([1.0, -2.0, 1.0], np.float32)
 _KERNEL_NORM = 6.0  # of that difference's outer product with itself
@@ -33,8 +33,9 @@ def noise_sigma(image: Array) -> float:
     sample = np.abs(response[1:-1:3, 1:-1:3]).ravel()
     if sample.size == 0:
         return 0.0
-    median = np.searchsorted(np.bincount(sample).cumsum(), math.ceil(sample.size / 2))
-    return float(median / _MEDIAN_ABS_NORMAL / _KERNEL_NORM)
+    middle = (sample.size - 1) // 2
+    sample.partition(middle)
+    return float(sample[middle] / _MEDIAN_ABS_NORMAL / _KERNEL_NORM)
 
 
 def wiener(image: Array, sigma: float) -> Array:
@@ -43,7 +44,7 @@ def wiener(image: Array, sigma: float) -> Array:
     It works in strips that stay in the processor's cache, and allocates their scratch once.
     """
     rows = math.ceil(STRIP_VALUES / image[0].size)
-    scratch = np.empty((4, rows + 2, *image.shape[1:]), np.float32)
+    scratch = np.empty((3, rows + 2, *image.shape[1:]), np.float32)
     filtered = np.empty(image.shape, np.uint8)
     for top in range(0, len(image), rows):
         above = max(top - 1, 0)
@@ -54,16 +55,16 @@ def wiener(image: Array, sigma: float) -> Array:
 
 
 def _wiener_strip(strip: Array, noise: float, scratch: Array) -> Array:
-    pixels, mean, squares, variance = scratch
-    pixels[:] = strip
+    """As x + (x - mean) * noise / min(-variance, -noise), which takes the fewest passes."""
+    detail, mean, variance = scratch
     cv2.boxFilter(strip, cv2.CV_32F, WINDOW, mean)
-    cv2.blur(np.square(pixels, out=squares), WINDOW, variance)
-    variance -= np.square(mean, out=squares)
-    plane = variance.reshape(len(strip), -1)
-    cv2.max(plane, noise, plane)
-    mean -= pixels
-    mean *= np.divide(noise, variance, out=variance)
-    return np.asarray(np.add(pixels, mean, out=pixels))
+    detail[:] = strip
+    detail -= mean
+    cv2.blur(cv2.multiply(strip, strip, variance, 1, cv2.CV_32F), WINDOW, variance)
+    np.subtract(np.square(mean, out=mean), variance, out=variance)
+    cv2.threshold(variance, -noise, 0, cv2.THRESH_TRUNC, variance)
+    detail *= np.divide(noise, variance, out=variance)
+    return cv2.accumulate(strip, detail)
 
 
 def denoise(image: Array) -> Array:

@@ -4,7 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from drone_stack.perception.locator.motion import Matches, jacobians, project, solve, triangulate
+from drone_stack.perception.locator.motion import (
+    Matches,
+    by_depth,
+    by_state,
+    project,
+    solve,
+    triangulate,
+)
 
 NOISE = 0.002
 WEAK_PRIOR = np.eye(6) * 0.1
@@ -25,11 +32,12 @@ def test_jacobians_match_finite_differences(seed):
     _, rays, inverse, state, _ = scene(seed, 5)
     state[3:], step = 0, 1e-7
     seen, forward = project(rays, inverse, state)
-    by_state, by_depth = jacobians(seen @ (1, 1j), forward, inverse, state[:3])
+    turn, rows = np.exp(1j * np.arange(5)), np.empty((6, 5), complex)
+    by_state(seen @ (1, 1j), inverse / forward, turn, rows)
     for axis, nudge in enumerate(step * np.eye(6)):
         slope = (project(rays, inverse, state + nudge)[0] - seen) / step
-        assert by_state[axis] == pytest.approx(slope @ (1, 1j), abs=1e-5)
-    assert by_depth == pytest.approx(
+        assert rows[axis] / turn == pytest.approx(slope @ (1, 1j), abs=1e-5)
+    assert by_depth(seen @ (1, 1j), state) / forward == pytest.approx(
         (project(rays, inverse + step, state)[0] - seen) @ (1, 1j) / step, abs=1e-5
     )
 

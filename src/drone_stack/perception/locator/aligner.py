@@ -26,6 +26,7 @@ SETTLED = 0.15  # route scales: a pass that moves the answer less needs no other
 MAX_PASSES = 4
 # Neighbouring landmarks share their errors, so they tell less than their number suggests.
 CORRELATED_ERRORS = 4.0
+_NO_TURN = np.zeros(3)
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Reference:
     camera: Camera
     level_from_optical: Array
     landmarks: Array
+    rays: Array  # through them
 
 
 def sight_of(route: Route, index: int) -> Sight:
@@ -58,9 +60,9 @@ def sight_of(route: Route, index: int) -> Sight:
 
 def reference_of(route: Route, index: int) -> Reference:
     contrast = tracking.local_contrast(tracking.grey(route.image(index)))
-    return Reference(
-        contrast, route.camera, route.level_from_optical(index), route.landmarks(index)
-    )
+    landmarks = np.asfortranarray(route.landmarks(index))  # NumPy is quick along long columns
+    rays = route.camera.rays(landmarks[:, :2])
+    return Reference(contrast, route.camera, route.level_from_optical(index), landmarks, rays)
 
 
 def align(
@@ -83,39 +85,40 @@ def _one_pass(
 ) -> tuple[Fix | None, bool]:
     camera, to_level = reference.camera, reference.level_from_optical
     reference_from_live = to_level.T @ rotation(yaw=guess.yaw) @ sight.level_from_optical
-    start = np.append(guess.offset @ to_level, np.zeros(3))
-    rays = camera.rays(reference.landmarks[:, :2])
-    expected, forward = project(rays, reference.landmarks[:, 2], start)
-    expected = np.column_stack([expected, np.ones(len(rays))])
-    in_live, pixels = expected @ reference_from_live, camera.project(expected)
-    visible = (forward > MIN_FORWARD) & (in_live[:, 2] > 0.1) & camera.contains(pixels, 3)
-    visible[visible] = sight.camera.contains(sight.camera.project(in_live[visible]), 5)
+    start = np.concatenate([guess.offset @ to_level, _NO_TURN])
+    expected = np.ones((3, len(reference.rays))).T
+    expected[:, :2], forward = project(reference.rays, reference.landmarks[:, 2], start)
+    in_live, pixels = (reference_from_live.T @ expected.T).T, camera.project(expected)
+    ahead = (forward > MIN_FORWARD) & (in_live[:, 2] > 0.1) & camera.contains(pixels, 3)
+    visible = ahead.nonzero()[0]
+    in_frame = sight.camera.project(in_live.T.take(visible, 1).T)
+    visible = visible[sight.camera.contains(in_frame, 5)]
 
     live = tracking.local_contrast(turned_view(grey, sight.camera, camera, reference_from_live))
-    landmarks = reference.landmarks[visible]
-    found, same = tracking.track(
-        reference.contrast, live, landmarks[:, :2], pixels[visible], tracking.QUICK_WINDOW
-    )
-    if same.sum() < MIN_INLIERS:
+    corners, pixels = reference.landmarks[:, :2].take(visible, 0), pixels.take(visible, 0)
+    found, same = tracking.track(reference.contrast, live, corners, pixels, tracking.QUICK_WINDOW)
+    if len(kept := visible[same]) < MIN_INLIERS:
         return None, False
-    seen, (depths, sigmas) = camera.rays(found[same])[:, :2], landmarks[same, 2:].T
+    seen = camera.rays(found.T.compress(same, 1).T)[:, :2]
+    depths, sigmas = reference.landmarks.T[2:].take(kept, 1)
     # A few very near corners could outvote all others, and they are often no points at all but
     # where a near edge crosses a far one.
     typical = np.sort(depths)[len(depths) * 2 // 3] + 0.03 / scale_m
     noise = np.maximum(depths / typical, 1) ** 2 * TRACKING_NOISE_PX / camera.fx
-    matches = Matches(rays[visible][same], seen, depths, OWN_SHARE * sigmas, noise)
+    matches = Matches(reference.rays.take(kept, 0), seen, depths, OWN_SHARE * sigmas, noise)
     level_axes = np.zeros((6, 6))
     level_axes[:3, :3] = level_axes[3:, 3:] = to_level
     sigmas = np.array([*[GUESS_SIGMA * scale_m] * 3, TILT_SIGMA_RAD, TILT_SIGMA_RAD, yaw_sigma])
-    motion = solve(matches, start, start, level_axes.T @ np.diag(sigmas**-2.0) @ level_axes)
+    motion = solve(matches, start, start, level_axes.T / sigmas**2 @ level_axes)
 
     reported = level_axes[[0, 1, 2, 5]]
     *offset, turn = reported @ motion.state
     covariance = CORRELATED_ERRORS * reported @ motion.covariance @ reported.T
     # A small turn and a sidestep look alike. The filter, which has the gyro, can tell them apart.
     alike = AMBIGUOUS_RAD * np.array([0, -1 / typical, 0, 1])
-    covariance += np.outer(alike, alike)
+    covariance += alike[:, None] * alike
     fix = Fix(
         guess.stamp, guess.keyframe, np.array(offset), wrap_angle(guess.yaw + turn), covariance
     )
-    return fix, bool(motion.inliers.sum() >= max(MIN_INLIERS, MIN_INLIER_SHARE * same.sum()))
+    enough = max(MIN_INLIERS, MIN_INLIER_SHARE * len(kept))
+    return fix, bool(np.count_nonzero(motion.inliers) >= enough)

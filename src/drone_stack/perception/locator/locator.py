@@ -117,7 +117,8 @@ class Locator:
     def _expected(self, stamp: float, odometry: Pose | None) -> Fix | None:
         if self._last is None:
             return None
-        pose = replace(self.route.pose_of(self._last), stamp=stamp)
+        last = self.route.pose_of(self._last)
+        pose = Pose(stamp, last.position, last.yaw)
         if odometry and self._last_odometry:
             pose = moved(pose, self._last_odometry, odometry)
         return self._from_nearest_keyframe(pose, self._last)

@@ -37,22 +37,44 @@ class Motion:
 
 def project(rays: Array, inverse_depths: Array, state: Array) -> tuple[Array, Array]:
     """Image positions (n, 2) in the second view, and each point's depth there over its first."""
-    wx, wy, wz = state[3:].tolist()
-    turn = np.array([[1, -wz, wy], [wz, 1, -wx], [-wy, wx, 1]])
-    moved = turn.T @ (rays.T - state[:3, None] * inverse_depths)  # NumPy is quick along long rows
+    moved = _moving(state).dot(_points(rays, inverse_depths))
     return (moved[:2] / np.maximum(moved[2], MIN_FORWARD)).T, moved[2]
 
 
+def _points(rays: Array, inverse_depths: Array) -> Array:
+    """(4, n): NumPy is quick along long rows."""
+    return np.concatenate([rays.T, inverse_depths[None]])
+
+
+def _moving(state: Array) -> Array:
+    """(3, 4): takes `_points` to the second view."""
+    tx, ty, tz, wx, wy, wz = state.tolist()
+    turn = ((1.0, wz, -wy), (-wz, 1.0, wx), (wy, -wx, 1.0))
+    return np.array([(x, y, z, -x * tx - y * ty - z * tz) for x, y, z in turn])
+
+
 def _complex(positions: Array) -> Array:
-    return np.asarray(positions[:, 0] + 1j * positions[:, 1])
+    return np.ascontiguousarray(positions, float).view(complex)[:, 0]
 
 
-def jacobians(seen: Array, forward: Array, inverse_depths: Array, t: Array) -> tuple[Array, Array]:
-    """Of `project`, complex like `seen`: by the state (6, n), and by each inverse depth (n,)."""
-    nearness = 1 / np.maximum(forward, MIN_FORWARD)
-    d = inverse_depths * nearness
-    rows = [-d, -1j * d, d * seen, seen.imag * seen + 1j, -1 - seen.real * seen, -1j * seen]
-    return np.array(rows), (seen * t[2] - complex(t[0], t[1])) * nearness
+def by_state(seen: Array, inverse_depths: Array, turn: Array, out: Array) -> None:
+    """Fills six rows with the derivatives of `project`, complex like `seen`, times `turn`.
+
+    The inverse depths are those in the second view.
+    """
+    turned, near = turn * seen, inverse_depths.astype(complex)
+    np.multiply(turn, -near, out[0])
+    np.multiply(out[0], 1j, out[1])
+    np.multiply(turned, near, out[2])
+    np.add(turned * seen.imag, turn * 1j, out[3])
+    np.subtract(-turn, turned * seen.real, out[4])
+    np.multiply(turned, -1j, out[5])
+
+
+def by_depth(seen: Array, state: Array) -> Array:
+    """Likewise by each inverse depth, once divided by the `forward` of `project`."""
+    tx, ty, tz = state[:3].tolist()
+    return np.asarray(seen * tz - complex(tx, ty))
 
 
 def solve(
@@ -68,32 +90,34 @@ def solve(
     along its epipolar line only. The depths must be refined along with the motion, as their errors
     would otherwise pull it towards zero.
     """
-    state, depths, sigmas = start.copy(), matches.inverse_depths, matches.inverse_depth_sigmas
-    seen, noise = _complex(matches.seen), matches.noise
-    system = np.empty((7, len(seen)), complex)
-    along, across = system.real, system.imag
+    state, believed, sigmas = start.copy(), matches.inverse_depths, matches.inverse_depth_sigmas
+    seen, points = _complex(matches.seen), _points(matches.rays, believed)
+    expected, system = np.empty_like(seen), np.empty((7, len(seen)), complex)
+    # As real numbers, each point has two columns: along its epipolar line, and across it.
+    rows, errors = system.view(float), np.repeat(matches.noise, 2)
+    depths, stretched = points[3], errors[::2]
     for tolerance in tolerances:
-        positions, forward = project(matches.rays, depths, state)
-        expected = _complex(positions)
-        system[:6], by_depth = jacobians(expected, forward, depths, state[:3])
-        system[6] = seen - expected + by_depth * (depths - matches.inverse_depths)
-        # Turned so that the epipolar line is the real axis, each axis has an error of its own.
-        by_depth[by_depth == 0] = 1e-30  # without motion, any axis will do
-        slope = np.abs(by_depth)
-        system *= by_depth.conj() / slope
+        moved = _moving(state).dot(points)
+        forward = np.maximum(moved[2], MIN_FORWARD)
+        np.divide(moved[0], forward, expected.real)
+        np.divide(moved[1], forward, expected.imag)
+        line = by_depth(expected, state)
+        line[line == 0] = 1e-30  # without motion, any axis will do
+        length = np.abs(line)
+        turn, slope = line.conj() / length, length / forward
+        by_state(expected, depths / forward, turn, system)
+        np.add(turn * (seen - expected), slope * (depths - believed), system[6])
         smear = slope * sigmas
-        stretched = np.sqrt(noise * noise + smear * smear)
-        along /= stretched
-        across /= noise
-        squared = along[6] ** 2 + across[6] ** 2
-        weighted = system * (1 / (1 + squared / tolerance**2))
-        normal = weighted.view(float) @ system.view(float).T
+        np.hypot(matches.noise, smear, stretched)
+        rows /= errors
+        squared = np.abs(system[6]) ** 2
+        normal = (rows * (tolerance**2 / (tolerance**2 + squared)).repeat(2)).dot(rows.T)
         covariance = cv2.invert(normal[:6, :6] + prior_information)[1]  # quicker than NumPy's
-        step = covariance @ (normal[:6, 6] + prior_information @ (prior - state))
+        step = covariance.dot(normal[:6, 6] + prior_information.dot(prior - state))
         state += step
-        shift = (along[6] - step @ along[:6]) * smear / stretched
+        shift = (rows[6] - step.dot(rows[:6]))[::2] * smear / stretched
         shift = np.minimum(np.maximum(shift, -MAX_SHIFT), MAX_SHIFT)
-        depths = np.maximum(matches.inverse_depths + sigmas * shift, 0)
+        np.maximum(believed + sigmas * shift, 0.0, out=depths)
     return Motion(state, covariance, squared < INLIER_SIGMAS**2)
 
 
@@ -102,7 +126,8 @@ def triangulate(matches: Matches, state: Array) -> tuple[Array, Array]:
     depths, prior_weight = matches.inverse_depths, matches.inverse_depth_sigmas**-2.0
     for _ in range(3):
         expected, forward = project(matches.rays, depths, state)
-        slope = jacobians(_complex(expected), forward, depths, state[:3])[1] / matches.noise
+        slope = by_depth(_complex(expected), state) / np.maximum(forward, MIN_FORWARD)
+        slope /= matches.noise
         information = np.abs(slope) ** 2 + prior_weight
         pull = (slope.conj() * _complex(matches.seen - expected)).real / matches.noise
         pull += prior_weight * (matches.inverse_depths - depths)

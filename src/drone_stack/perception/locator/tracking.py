@@ -1,5 +1,7 @@
 """Following corners from one picture into another, whatever the light."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 
@@ -14,7 +16,10 @@ MIN_CORRELATION = 0.68
 _SPECK = np.ones((3, 3), np.uint8)
 _SMOOTH = np.array([0.25, 0.5, 0.25], np.float32)
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.05)
+# Asking for eigenvalues spares OpenCV a pass for the residuals. Neither is used.
+_FLAGS = cv2.OPTFLOW_USE_INITIAL_FLOW | cv2.OPTFLOW_LK_GET_MIN_EIGENVALS
 _PATCH = (np.mgrid[-3:4, -3:4].reshape(2, -1, 1) * 1.6).astype(np.float32)
+_PATCH_MEAN = np.full(_PATCH.shape[1], 1 / _PATCH.shape[1], np.float32)
 
 
 def grey(image: Array) -> Array:
@@ -56,20 +61,25 @@ def track(
         winSize=window,
         maxLevel=PYRAMID_LEVELS,
         criteria=_STOP,
-        flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
+        flags=_FLAGS,
     )
     correlation = _correlations(_patches(first, start), _patches(second, found))
-    return found.astype(float), ok.ravel().astype(bool) & (correlation > MIN_CORRELATION)
+    same = ok.ravel().astype(bool) & (correlation > MIN_CORRELATION)
+    for along, side, span in zip(found.T, second.shape[::-1], window, strict=True):
+        same &= np.abs(along - (side - 1) / 2) < (side + span) / 2  # its window is in the picture
+    return found.astype(float), same
 
 
 def _patches(image: Array, centres: Array) -> Array:
     """One column for each centre, with zero mean."""
-    xs, ys = centres[:, 0] + _PATCH[0], centres[:, 1] + _PATCH[1]
+    xs, ys = np.ascontiguousarray(centres.T)[:, None] + _PATCH
     samples = cv2.remap(image, xs, ys, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     columns = samples.astype(np.float32)
-    return np.asarray(columns - columns.sum(axis=0) / len(columns))
+    columns -= _PATCH_MEAN @ columns
+    return columns
 
 
 def _correlations(first: Array, second: Array) -> Array:
-    lengths = np.sqrt((first * first).sum(axis=0) * (second * second).sum(axis=0))
-    return np.asarray((first * second).sum(axis=0) / (lengths + 1e-3))
+    dots = partial(np.einsum, "ij,ij->j")
+    lengths = np.sqrt(dots(first, first) * dots(second, second))
+    return np.asarray(dots(first, second) / (lengths + 1e-3))
