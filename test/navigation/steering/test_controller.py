@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drone_stack.core.data import Clearance
+from drone_stack.navigation.braking import stoppable_speed
 from drone_stack.navigation.steering.controller import Controller
 from drone_stack.navigation.steering.floor_plan import Place
-from drone_stack.navigation.steering.navigator import Sight, free_runs, stoppable_speed
+from drone_stack.navigation.steering.navigator import Sight, free_runs
 from drone_stack.navigation.steering.settings import SteeringSettings
 from drone_stack.perception.steering.judgement import Judgement
 
@@ -60,12 +61,6 @@ def test_a_turn_made_since_the_frame_is_not_made_again():
 def test_clearance_overrules_steering_that_leads_into_a_wall():
     right_side_shut = sectors([0.9] * 9 + [6.0] * 7)
     assert settled_command(judged(yaw_rate=-0.1), right_side_shut).yaw_rate > 0.2
-
-
-@given(st.floats(0, 20), st.floats(0, 2), st.floats(0.5, 5))
-def test_the_stoppable_speed_uses_up_the_run(run, reaction, braking):
-    speed = stoppable_speed(run, reaction, braking)
-    assert speed * reaction + speed**2 / (2 * braking) == pytest.approx(run, abs=1e-9)
 
 
 @given(st.floats(-9, 9), st.floats(0, 1), st.lists(st.floats(0.05, 10), min_size=16, max_size=16))

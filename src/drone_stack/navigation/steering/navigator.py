@@ -7,6 +7,7 @@ import numpy as np
 
 from drone_stack.core.data import Clearance
 from drone_stack.core.geometry import Array, limit_norm
+from drone_stack.navigation.braking import stoppable_speed
 from drone_stack.navigation.steering.floor_plan import FloorPlan, Place
 from drone_stack.navigation.steering.settings import SteeringSettings
 from drone_stack.navigation.steering.way_on import way_on
@@ -41,11 +42,6 @@ class Course(NamedTuple):
     travel: float  # to fly along meanwhile
     max_speed: float
     push: Array  # a velocity to add
-
-
-def stoppable_speed(run_m: float, reaction_s: float, braking: float) -> float:
-    """The speed v at which v * reaction + v² / (2 * braking) uses up the run."""
-    return braking * (math.sqrt(reaction_s**2 + 2 * max(run_m, 0) / braking) - reaction_s)
 
 
 def free_runs(points: Array, bearings: Array, radius_m: float) -> Array:
