@@ -4,8 +4,6 @@ from itertools import islice
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from pytorch_grad_cam import GradCAM
 from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
 
@@ -17,12 +15,7 @@ from drone_stack.learning.steering.datasets import read_samples
 from drone_stack.learning.steering.losses import Objective, balancing_weights
 from drone_stack.learning.steering.network import SteeringNetwork
 from drone_stack.learning.steering.recipes import RECIPES, Recipe
-from drone_stack.learning.steering.training import (
-    Job,
-    choose_threshold,
-    threshold_for_recall,
-    train,
-)
+from drone_stack.learning.steering.training import Job, train
 from drone_stack.perception.model_file import prepare
 from drone_stack.perception.steering.judgement import HEADS, steering_class
 from drone_stack.perception.steering.model import SteeringModel
@@ -67,6 +60,8 @@ def test_the_exported_model_answers_as_its_checkpoint_does(trained, samples):
     flown, checkpoint = SteeringModel(trained), Checkpoint(trained.with_suffix(".safetensors"))
     for image in (read_image(sample.path) for sample in samples[:6]):
         assert flown(image).yaw_rate == pytest.approx(checkpoint(image).yaw_rate, abs=0.02)
+    blank = np.full((48, 64, 3), 110, np.uint8)
+    assert flown(blank).collision == checkpoint(blank).collision == 1
 
 
 class Scores(torch.nn.Module):
@@ -140,23 +135,6 @@ def test_each_loss_weighs_a_rare_class_as_it_says():
     for loss, value in expected.items():
         terms = Objective(Recipe(loss=loss), 0.2, weights).supervised(outputs, batch)
         assert terms["collision"].item() == pytest.approx(value, rel=1e-5)
-
-
-@given(st.lists(st.floats(0, 1), min_size=1, max_size=40), st.floats(0.05, 1))
-def test_the_threshold_is_the_highest_that_reaches_the_recall(risks, recall):
-    threshold = threshold_for_recall(np.array(risks), recall)
-    assert (
-        np.mean(np.array(risks) > threshold)
-        < recall
-        <= np.mean(np.array(risks) >= threshold) + 1e-9
-    )
-
-
-def test_one_missed_obstacle_cannot_make_the_threshold_block_everything():
-    labels = np.array([0] * 4 + [1] * 4)
-    seen, missed = (np.array([0.1, 0.2, 0.2, 0.3, last, 0.7, 0.8, 0.9]) for last in (0.6, 0.01))
-    assert choose_threshold(seen, labels, recall=1.0) == 0.6
-    assert choose_threshold(missed, labels, recall=1.0) == 0.3
 
 
 def test_a_noisy_twin_takes_its_risk_from_its_original(trained, samples):

@@ -10,12 +10,18 @@ from drone_stack.core.geometry import rotation
 from drone_stack.perception.steering.clearance import (
     MAX_ROOM_M,
     STRIPS,
+    bearings_of,
     clearance_from_room,
-    obstacle_points,
     room_from_depth,
 )
 
 LEVEL = np.eye(3)
+
+
+def obstacle_points(clearance):
+    """Where each sector ends, (n, 2) in the level frame."""
+    bearings = bearings_of(clearance)
+    return (np.array([np.cos(bearings), np.sin(bearings)]) * clearance.distances_m).T
 
 
 def depth_of_plane(camera, tilt, axis, offset):

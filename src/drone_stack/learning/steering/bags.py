@@ -27,7 +27,7 @@ def read_bag(path: Path, flight: str, scratch: Path) -> list[Sample]:
             commands.append(datum)
         else:
             frames.append((datum.stamp, folder / f"{len(frames)}.jpeg"))
-            cv2.imwrite(str(frames[-1][1]), datum.image[..., ::-1])
+            frames[-1][1].write_bytes(cv2.imencode(".jpeg", datum.image[..., ::-1])[1].data)
     stamps = np.array([command.stamp for command in commands])
     samples = []
     for stamp, image in frames if commands else ():

@@ -29,7 +29,7 @@ def mirrored(sample: Sample) -> Sample:
 
 
 def _only_collision(sample: Sample) -> bool:
-    return sample.room is None and math.isnan(sample.yaw_rate)
+    return sample.real and math.isnan(sample.yaw_rate)
 
 
 def collate(images: Sequence[Array], samples: Sequence[Sample]) -> Batch:
@@ -82,7 +82,7 @@ class Batches:
         images, plain = [], []
         for index, (image, sample) in enumerate(zip(originals, samples, strict=True)):
             blocked = sample.collision == 1
-            if sample.room is None:  # coming closer may block a free view, but clears none
+            if sample.real:  # coming closer may block a free view, but clears none
                 image = augment.reframed(image, rng, 1.8 if blocked else 1.35)
                 if blocked and _only_collision(sample) and rng.random() < 0.4:
                     image = augment.pasted(image, originals[index - 1], rng)
@@ -90,7 +90,7 @@ class Batches:
                 image, samples[index] = image[:, ::-1], mirrored(sample)
             images.append(augment.relit(image, rng))
             plain.append(image)
-        real = [index for index, sample in enumerate(samples) if sample.room is None]
+        real = [index for index, sample in enumerate(samples) if sample.real]
         # Frames with no steering label can still teach that a mirror reverses it.
         pairs = [i for i, sample in enumerate(samples) if _only_collision(sample)]
         pairs = pairs[:MIRROR_PAIRS]

@@ -14,7 +14,7 @@ from drone_stack.learning.steering.network import SteeringNetwork
 from drone_stack.learning.steering.recipes import Recipe
 from drone_stack.perception.model_file import Card, prepare
 from drone_stack.perception.steering.judgement import Judgement
-from drone_stack.perception.steering.model import Parameters, read_outputs
+from drone_stack.perception.steering.model import Parameters, blocked_if_blank, read_outputs
 
 FORMAT = "drone_stack steering 1"
 
@@ -47,4 +47,5 @@ class Checkpoint:
     @torch.no_grad()
     def __call__(self, image: Array) -> Judgement:
         outputs = self.network(torch.tensor(prepare(image, self.card)[None]).float())
-        return read_outputs({k: v[0].numpy() for k, v in outputs.items()}, self.parameters)
+        arrays = {name: values[0].numpy() for name, values in outputs.items()}
+        return blocked_if_blank(read_outputs(arrays, self.parameters), image)

@@ -66,35 +66,39 @@ class Objective:
         return {"loss": torch.stack(list(terms.values())).sum(), **terms}
 
     def supervised(self, outputs: dict[str, Tensor], batch: Batch) -> dict[str, Tensor]:
-        terms = {}
-        plain = self.recipe.loss == "plain"
         classes = class_labels(batch["yaw_rate"], batch["collision"], self.turn_rad_s)
-        for head, labels in classes.items():
-            if head in outputs:
-                known = labels >= 0
-                logits, labels = _logits(outputs, head)[known], labels[known]
-                losses = functional.cross_entropy(logits, labels, reduction="none")
-                if head == "collision" and "real" in batch:
-                    doubt = torch.zeros_like(batch[head]).index_fill(
-                        0, batch["real"], REAL_SMOOTHING
-                    )
-                    losses = losses.lerp(-logits.log_softmax(1).mean(1), doubt[known])
-                if self.recipe.loss == "focal":
-                    losses = losses * (1 - torch.exp(-losses)) ** FOCUS
-                if not plain:
-                    losses = losses * self.class_weights[head].to(labels.device)[labels]
-                terms[head] = _mean(losses)
-        for head in (head for head in REGRESSED if head in outputs):
-            truth = batch[head].view_as(outputs[head])
-            guess, truth = outputs[head][~truth.isnan()], truth[~truth.isnan()]
-            if plain:
-                losses = (guess - truth).square()
-            else:
-                losses = functional.smooth_l1_loss(guess, truth, reduction="none", beta=0.05)
-                if head == "log_room":
-                    losses = losses * _room_weights(guess.detach(), truth)
-            terms[head] = _mean(losses)
-        return terms
+        classified = {
+            head: self._classification(head, _logits(outputs, head), labels, batch)
+            for head, labels in classes.items()
+            if head in outputs
+        }
+        return classified | {
+            head: self._regression(head, outputs[head], batch[head].view_as(outputs[head]))
+            for head in REGRESSED
+            if head in outputs
+        }
+
+    def _classification(self, head: str, logits: Tensor, labels: Tensor, batch: Batch) -> Tensor:
+        known = labels >= 0
+        logits, labels = logits[known], labels[known]
+        losses = functional.cross_entropy(logits, labels, reduction="none")
+        if head == "collision" and "real" in batch:
+            doubt = torch.zeros_like(batch[head]).index_fill(0, batch["real"], REAL_SMOOTHING)
+            losses = losses.lerp(-logits.log_softmax(1).mean(1), doubt[known])
+        if self.recipe.loss == "focal":
+            losses = losses * (1 - torch.exp(-losses)) ** FOCUS
+        if self.recipe.loss != "plain":
+            losses = losses * self.class_weights[head].to(labels.device)[labels]
+        return _mean(losses)
+
+    def _regression(self, head: str, guess: Tensor, truth: Tensor) -> Tensor:
+        guess, truth = guess[~truth.isnan()], truth[~truth.isnan()]
+        if self.recipe.loss == "plain":
+            return _mean((guess - truth).square())
+        losses = functional.smooth_l1_loss(guess, truth, reduction="none", beta=0.05)
+        if head == "log_room":
+            losses = losses * _room_weights(guess.detach(), truth)
+        return _mean(losses)
 
 
 def _room_weights(guess: Tensor, truth: Tensor) -> Tensor:
@@ -110,7 +114,7 @@ def _drift(features: Tensor, anchor: SteeringNetwork, batch: Batch) -> Tensor:
     if "real" not in batch:
         return torch.zeros((), device=features.device)
     with torch.no_grad():
-        before = anchor.to(features.device).eval().features(batch["real_pixels"])[0].float()
+        before = anchor.to(features.device).eval().features(batch["real_pixels"]).float()
     shared = before.mean((0, 1, 2))  # would make any two patches look alike
     now = features[batch["real"]].float()
     return 1 - functional.cosine_similarity(now - shared, before - shared, dim=-1).mean()

@@ -17,6 +17,7 @@ from drone_stack.learning.steering.recipes import DRONET, Recipe
 from drone_stack.perception.steering.clearance import STRIPS
 
 HEAD_SIZES = {"steering": 3, "yaw_rate": 1, "collision": 1, "log_room": STRIPS}
+FRAME_SPREAD = 0.45  # the standard deviation that each frame is scaled to
 DETAIL_RATE = 2.5  # it starts from nothing, so it learns this much faster than the heads
 
 
@@ -64,7 +65,7 @@ class SteeringNetwork(nn.Module):
         self.std = nn.Buffer(255 * torch.tensor(IMAGENET_DEFAULT_STD), persistent=False)
         with torch.no_grad():
             self.backbone.eval()
-            _, rows, columns, depth = self.features(self.blank())[0].shape
+            _, rows, columns, depth = self.features(self._blank()).shape
         self.located = Located(columns)
         self.detail, added, column_depth = None, 0, rows * depth
         if recipe.detail:
@@ -83,12 +84,12 @@ class SteeringNetwork(nn.Module):
         if "log_room" in self.heads and self.room_by_column:
             self.heads["log_room"] = nn.Linear(column_depth, STRIPS // columns)
         # The branch knows little but renderings, so the collision head does not listen to it.
-        pretrained = torch.arange(pooled) % (depth + added) < depth
-        self.pretrained = nn.Buffer(pretrained.float(), persistent=False)
+        from_backbone = torch.arange(pooled) % (depth + added) < depth
+        self.from_backbone = nn.Buffer(from_backbone.float(), persistent=False)
         for weights in self.heads.parameters():
             nn.init.zeros_(weights)  # random heads would wreck pretrained features
 
-    def blank(self) -> Tensor:
+    def _blank(self) -> Tensor:
         return torch.zeros(1, self.recipe.height, self.recipe.width, self.channels)
 
     @property
@@ -101,22 +102,27 @@ class SteeringNetwork(nn.Module):
             pixels = (pixels - self.mean) / self.std
         else:  # exposure and contrast drop out
             pixels = pixels - pixels.mean((1, 2, 3), keepdim=True)
-            pixels = pixels * 0.45 * (pixels.square().mean((1, 2, 3), keepdim=True) + 1).rsqrt()
+            variance = pixels.square().mean((1, 2, 3), keepdim=True)
+            pixels = pixels * FRAME_SPREAD * (variance + 1).rsqrt()
         return pixels.permute(0, 3, 1, 2)
 
-    def features(self, pixels: Tensor) -> tuple[Tensor, Tensor | None]:
+    def features(self, pixels: Tensor) -> Tensor:
+        return self._encode(self._planes(pixels))[0]
+
+    def _encode(self, planes: Tensor) -> tuple[Tensor, Tensor | None]:
         """The backbone's features (n, rows, columns, depth), and its class token if it has one."""
-        features = self.backbone.forward_features(self._planes(pixels))
+        features = self.backbone.forward_features(planes)
         if not isinstance(self.backbone, VisionTransformer):
             return features.permute(0, 2, 3, 1), None
         patches = features[:, self.backbone.num_prefix_tokens :]
         return patches.unflatten(1, self.backbone.patch_embed.grid_size), features[:, 0]
 
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:
-        features, token = self.features(pixels)
+        planes = self._planes(pixels)
+        features, token = self._encode(planes)
         grid, columns = features, features.transpose(1, 2).flatten(2)
         if self.detail:
-            added, columns = self.detail(self._planes(pixels), features)
+            added, columns = self.detail(planes, features)
             grid = torch.cat([features, added], dim=-1)
         if self.recipe.pooling == "patches":
             located = self.located(grid)
@@ -125,7 +131,7 @@ class SteeringNetwork(nn.Module):
             pooled = grid.flatten(1) if self.recipe.pooling == "flatten" else token
         outputs = {}
         for name, head in self.heads.items():
-            heard = pooled * self.pretrained if name == "collision" else pooled
+            heard = pooled * self.from_backbone if name == "collision" else pooled
             by_column = name == "log_room" and self.room_by_column
             outputs[name] = head(columns if by_column else heard).flatten(1).float()
         if "steering" in outputs:  # so that evidence for a class is evidence against the others
@@ -143,7 +149,7 @@ class SteeringNetwork(nn.Module):
         assert some is not None
         steering = known.get("steering", some.new_zeros(3, some.shape[1]))
         collision = known.get("collision", some.new_zeros(1, some.shape[1]))
-        return torch.cat([steering - steering.mean(0), collision * self.pretrained])
+        return torch.cat([steering - steering.mean(0), collision * self.from_backbone])
 
     def parameter_groups(self, recipe: Recipe) -> list[dict[str, Any]]:
         """Early blocks learn slowest, to keep what pretraining knows of real photographs."""
@@ -164,6 +170,6 @@ class SteeringNetwork(nn.Module):
 
     def cost(self) -> dict[str, int]:
         with torch.no_grad(), FlopCounterMode(display=False) as counter:
-            self.eval()(self.blank())
+            self.eval()(self._blank())
         weights = sum(weights.numel() for weights in self.parameters())
         return {"weights": weights, "flops": counter.get_total_flops()}

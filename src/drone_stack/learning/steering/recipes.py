@@ -23,9 +23,7 @@ class Recipe(Section):
     loss: Literal["balanced", "focal", "plain"] = "balanced"
     augment: bool = True
     anchor: float = 2.0  # how firmly features of real frames are held to the pretrained ones
-    recall: float | None = pydantic.Field(
-        default=0.95, gt=0, le=1
-    )  # None leaves the threshold at 0.5
+    recall: float | None = pydantic.Field(default=0.95, gt=0, le=1)  # None: a threshold of 0.5
     learning_rate: float = pydantic.Field(default=4e-4, gt=0)
     layer_decay: float = 0.8  # each block learns this much slower than the next
     head_rate: float = 3.0  # new layers learn this much faster than the last block

@@ -30,6 +30,11 @@ class Sample(NamedTuple):
     room: tuple[float, ...] | None = None  # see perception.steering.clearance
     partition: str = ""  # as published
 
+    @property
+    def real(self) -> bool:
+        """Only the simulator labels room."""
+        return self.room is None
+
 
 def split_samples(
     samples: Sequence[Sample], split: Split = "flights", test_share: float = 0.0

@@ -6,15 +6,14 @@ import tempfile
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.files import remove
-from drone_stack.core.geometry import Array
 from drone_stack.core.progress import Progress, silent
 from drone_stack.learning.export import Precision, export
 from drone_stack.learning.processes import shared_under_torchrun
@@ -32,14 +31,16 @@ from drone_stack.learning.steering.samples import (
     split_samples,
     spread,
 )
-from drone_stack.learning.trainer import Batch, Schedule, fit, mixed_precision
+from drone_stack.learning.steering.threshold import choose_threshold
+from drone_stack.learning.trainer import Batch, History, Schedule, fit, mixed_precision
 from drone_stack.perception.model_file import INT8_SUFFIX, Card
 from drone_stack.perception.steering.judgement import CLASSES
 from drone_stack.perception.steering.model import Parameters
 
 MAX_VALID_FRAMES = 1000  # of each set
 CHECKS = 6
-MIN_FREE_PASSED = 0.75
+
+Sets = list[list[Sample]]
 
 
 @dataclass(frozen=True)
@@ -55,23 +56,7 @@ class Job:
     seed: int = 42
 
 
-def threshold_for_recall(risks: Array, recall: float) -> float:
-    """The highest threshold that catches `recall` of the blocked frames with these risks."""
-    return float(np.sort(risks)[::-1][math.ceil(recall * len(risks) - 1e-9) - 1])
-
-
-def choose_threshold(risks: Array, labels: Array, recall: float) -> float:
-    """Low enough for `recall`, unless that would stop too many free frames.
-
-    Without that floor, one obstacle that the model misses outright would block every frame.
-    """
-    blocked, free = risks[labels == 1], risks[labels == 0]
-    wanted = threshold_for_recall(blocked, recall) if len(blocked) else 0.5
-    floor = np.quantile(free, MIN_FREE_PASSED, method="higher") if len(free) else 0.0
-    return max(wanted, float(floor))
-
-
-def _read_sets(job: Job, scratch: Path) -> tuple[list[list[Sample]], list[list[Sample]]]:
+def _read_sets(job: Job, scratch: Path) -> tuple[Sets, Sets]:
     """The training and the validation frames of each set."""
     train = [read_samples(root, scratch, job.labels) for root in job.data]
     valid = [read_samples(root, scratch, job.labels) for root in job.validation]
@@ -141,46 +126,52 @@ def _threshold(network: SteeringNetwork, valid: Sequence[Batch], recall: float |
     return choose_threshold(risks.numpy(), labels.numpy(), recall)
 
 
+def _card(job: Job, network: SteeringNetwork, sets: Sets, steps: int) -> Card:
+    """Without its parameters, which are known only after training."""
+    shape = network.recipe  # with `job.start`, not the job's
+    sources = [f"{root.name} ({len(each)})" for root, each in zip(job.data, sets, strict=True)]
+    return Card(
+        task="steering",
+        width=shape.width,
+        height=shape.height,
+        colour=shape.colour,
+        outputs=network.outputs,
+        classes=CLASSES,
+        origin=f"{job.start.name if job.start else shape.backbone}, {steps * job.recipe.batch} "
+        f"samples with {job.recipe.loss} loss, from the frames of {', '.join(sources)}",
+    )
+
+
+def _validate(objective: Objective, valid: Sequence[Batch], model: nn.Module) -> dict[str, float]:
+    terms = [objective.supervised(_predict(model, batch), batch) for batch in valid]
+    losses = [float(sum(each.values())) for each in terms]
+    scores = {f"valid_loss_{n}": loss for n, loss in enumerate(losses, 1)}
+    # A rate that decays to nothing ends on its best weights; a constant one may not.
+    return scores | ({"score": -sum(losses)} if objective.recipe.decay == "constant" else {})
+
+
 def train(
     job: Job,
     out: Path,
     precision: Precision = "int8-weights",
     progress: Progress = silent,
     int8_too: bool = False,
-) -> tuple[Card, list[dict[str, float]]]:
+) -> tuple[Card, History]:
     """Write `out`, and beside it a checkpoint. The same job, if interrupted, resumes."""
     torch.manual_seed(job.seed)
+    recipe = job.recipe
+    work_dir = out.with_name(f"{out.stem}.training-{zlib.crc32(repr(job).encode()):08x}")
     with tempfile.TemporaryDirectory() as scratch:
         sets, valid_sets = _read_sets(job, Path(scratch))
         samples = [sample for each in sets for sample in each]
         teacher = Checkpoint(job.teacher) if job.teacher else None
         network = _network(job, samples, teacher)
-        recipe, shape = job.recipe, network.recipe
         steps = math.ceil(recipe.epochs * len(samples) / recipe.batch)
-        sources = [f"{root.name} ({len(each)})" for root, each in zip(job.data, sets, strict=True)]
-        base = job.start.name if job.start else shape.backbone
-        card = Card(
-            task="steering",
-            width=shape.width,
-            height=shape.height,
-            colour=shape.colour,
-            outputs=network.outputs,
-            classes=CLASSES,
-            origin=f"{base}, {steps * recipe.batch} samples with {recipe.loss} loss, "
-            f"from the frames of {', '.join(sources)}",
-        )
+        card = _card(job, network, sets, steps)
         batches = Batches(sets, recipe, card, job.seed)
         objective = _objective(job, batches.epoch(0), network, teacher)
         valid = [batches.plain(each) for each in valid_sets]
-
-        def validate(model: nn.Module) -> dict[str, float]:
-            terms = [objective.supervised(_predict(model, batch), batch) for batch in valid]
-            losses = [float(sum(each.values())) for each in terms]
-            scores = {f"valid_loss_{n}": loss for n, loss in enumerate(losses, 1)}
-            # A rate that decays to nothing ends on its best weights; a constant one may not.
-            return scores | ({"score": -sum(losses)} if recipe.decay == "constant" else {})
-
-        work_dir = out.with_name(f"{out.stem}.training-{zlib.crc32(repr(job).encode()):08x}")
+        validate = partial(_validate, objective, valid)
         schedule = Schedule(steps, recipe.learning_rate, recipe.weight_decay, CHECKS, recipe.decay)
         groups = network.parameter_groups(recipe)
         with shared_under_torchrun():

@@ -23,7 +23,7 @@ def _half_width(camera: Camera) -> float:
     return math.tan(camera.horizontal_fov_rad / 2)
 
 
-def level_points(depth: Array, camera: Camera, tilt: Array) -> Array:
+def _level_points(depth: Array, camera: Camera, tilt: Array) -> Array:
     """Each pixel of a depth image (metres along the optical axis) in the level frame."""
     rows, columns = np.indices(depth.shape)
     rays = camera.rays(np.column_stack([columns.ravel(), rows.ravel()]))
@@ -33,7 +33,7 @@ def level_points(depth: Array, camera: Camera, tilt: Array) -> Array:
 
 def room_from_depth(depth: Array, camera: Camera, tilt: Array) -> Array:
     """The label for a frame. `tilt` is `level_from_body`, and the width a multiple of STRIPS."""
-    in_the_way = np.abs(level_points(depth, camera, tilt)[..., 2]) < BAND_M
+    in_the_way = np.abs(_level_points(depth, camera, tilt)[..., 2]) < BAND_M
     nearest = np.where(in_the_way, depth, np.inf).min(axis=0).reshape(STRIPS, -1).min(axis=1)
     return np.asarray(np.minimum(nearest * _half_width(camera), MAX_ROOM_M))
 
@@ -59,9 +59,3 @@ def clearance_from_room(stamp: float, room: Array, camera: Camera, tilt: Array) 
 def bearings_of(clearance: Clearance) -> Array:
     sectors = len(clearance.distances_m)
     return np.linspace(clearance.first_bearing_rad, clearance.last_bearing_rad, sectors)
-
-
-def obstacle_points(clearance: Clearance) -> Array:
-    """Where each sector ends, (n, 2) in the level frame."""
-    bearings = bearings_of(clearance)
-    return np.asarray((np.array([np.cos(bearings), np.sin(bearings)]) * clearance.distances_m).T)

@@ -65,6 +65,11 @@ def read_outputs(outputs: Mapping[str, Array], parameters: Parameters) -> Judgem
     )
 
 
+def blocked_if_blank(judgement: Judgement, image: Array) -> Judgement:
+    """A covered lens or a wall that fills the view must not pass for open space."""
+    return replace(judgement, collision=1.0) if shows_nothing(image) else judgement
+
+
 class SteeringModel:
     """A `Judge`: call it with an RGB frame of any size."""
 
@@ -75,5 +80,4 @@ class SteeringModel:
         self.parameters = validated(Parameters, self.card.parameters, path)
 
     def __call__(self, image: Array) -> Judgement:
-        judgement = read_outputs(self._network(image), self.parameters)
-        return replace(judgement, collision=1.0) if shows_nothing(image) else judgement
+        return blocked_if_blank(read_outputs(self._network(image), self.parameters), image)

@@ -87,7 +87,8 @@ class Parallax:
             self._grey, grey, self._pixels.astype(np.float32), expected, **SEARCH
         )
         self._keep((found[:, 0] == 1) & camera.contains(self._pixels, 2))
-        _, oldest_of_each_cell = np.unique(self._pixels // (CELL / 2) @ (1, SIZE[0]), True)
+        half_cells = self._pixels // (CELL / 2) @ (1, SIZE[0])
+        _, oldest_of_each_cell = np.unique(half_cells, return_index=True)
         self._keep(np.sort(oldest_of_each_cell))
 
     def _triangulate(self) -> Array:
