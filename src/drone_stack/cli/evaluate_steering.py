@@ -73,7 +73,8 @@ def command(
                     pictures.mkdir(exist_ok=True)
                     number = len(drawn) + 1
                     drawn.append(f"{number}: {path} on {root}\n")
-                    draw_gallery(samples, evaluation.judgements, pictures / f"gallery-{number}.png")
+                    gallery = pictures / f"gallery-{number}.png"
+                    draw_gallery(samples, evaluation.judgements, labels, gallery)
                     draw_confusions(evaluation.confusions, pictures / f"confusion-{number}.png")
                     (pictures / MARKER).write_text("".join(drawn))
     for rows in filter(None, tables.values()):

@@ -16,6 +16,8 @@ AIRFRAME = replace(QUADCOPTER, takeoff_height_m=1.15)
 WALL_M = 0.2
 UP = np.array([0.0, 0.0, 1.0])
 
+Span = tuple[float, float]  # from and to, in metres
+
 
 def build(scenario: Scenario) -> World:
     layout, rng = corridor_layout(scenario.seed), scenario.world_rng("corridors")
@@ -59,8 +61,10 @@ def _walls(scene: Scene, rng: np.random.Generator, layout: Layout, ceiling_m: fl
     skirting, skirting_m = scene.material(surface(rng, 0.8)), rng.choice([0, 0, 0.1, 0.15, 0.9])
     spacing_m = rng.uniform(1.0, 8.0)
 
-    def cover(wall: Leg, span: tuple[float, float], heights: tuple[float, float], look: str,
-              proud_m: float, period_m: float | None = None) -> None:  # fmt: skip
+    def cover(
+        wall: Leg, span: Span, heights: Span, look: str, proud_m: float, period_m: float = 0.0
+    ) -> None:
+        """With no period, the picture is stretched to fit."""
         corner = _at(wall.point(span[1], proud_m), heights[0])
         across = _at(wall.point(span[0]) - wall.point(span[1]))
         size = np.array([span[1] - span[0], heights[1] - heights[0]])

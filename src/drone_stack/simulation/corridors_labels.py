@@ -68,7 +68,7 @@ def label_course(scenario: Scenario, frames: int, folder: Path) -> None:
         name, yaw_rate = f"{index}.jpeg", f"{math.degrees(pilot.yaw_rate(position, yaw)):.2f}"
         if abs(wrap_angle(pilot.heading(position) - yaw)) > MAX_STEERED_RAD:
             yaw_rate = ""
-        cv2.imwrite(str(folder / "images" / name), cv2.cvtColor(image, cv2.COLOR_RGB2BGR))
+        (folder / "images" / name).write_bytes(cv2.imencode(".jpeg", image[..., ::-1])[1].data)
         metres = (f"{each:.3f}" for each in room)
         rows.append([name, yaw_rate, int(pilot.blocked(position, yaw)), *metres])
     simulator.close()

@@ -1,9 +1,9 @@
 """Closed-loop flights through the corridors, with every model behind the same stage."""
 
-import itertools
 import math
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -23,7 +23,7 @@ from drone_stack.navigation.steering.stage import EXPLORING, SteeringStage
 from drone_stack.perception.denoiser import denoise
 from drone_stack.perception.steering.judgement import Judge
 from drone_stack.pipeline.runner import Runner
-from drone_stack.simulation.corridors_layout import corridor_layout
+from drone_stack.simulation.corridors_layout import Layout, corridor_layout
 from drone_stack.simulation.corridors_pilot import Pilot
 from drone_stack.simulation.scenario import Scenario
 from drone_stack.simulation.simulator import Simulator
@@ -39,42 +39,49 @@ class Flight(NamedTuple):
     track: Array  # (n, 3), true
 
 
+def _tick(simulator: Simulator, runner: Runner, now: float) -> bool:
+    """Sensors in, and commands out. Whether the stage reports being stuck."""
+    for topic, datum in simulator.advance(now):
+        if topic == topics.FRONT_IMAGE:
+            topic, datum = topics.DENOISED, Frame(datum.stamp, denoise(datum.image))
+        runner.deliver(Message(topic, datum))
+    sent = dict(runner.tick(now))
+    if topics.STEERING_COMMAND in sent:
+        simulator.drone.command(sent[topics.STEERING_COMMAND])
+    return topics.STEERING_STATUS in sent and sent[topics.STEERING_STATUS].state == "failed"
+
+
+def _share_reached(layout: Layout, track: Array) -> float:
+    line = Pilot(layout).line()
+    nearest = np.linalg.norm(track[:, None, :2] - line, axis=2).argmin(axis=1)
+    return float(nearest.max() / len(line))
+
+
 def fly_course(
     scenario: Scenario, judge: Judge, settings: SteeringSettings, patience: float = PATIENCE
 ) -> Flight:
     """From a hover over the start until the goal, the first contact, or giving up."""
-    layout, simulator = corridor_layout(scenario.seed), Simulator(scenario)
-    x, y, turn_deg = scenario.upsets.start
-    start = np.array([x, y, simulator.world.airframe.takeoff_height_m])
-    simulator.place(start, math.radians(turn_deg), flying=True)
-    runner = Runner([SteeringStage(settings, judge)])
+    layout, runner = corridor_layout(scenario.seed), Runner([SteeringStage(settings, judge)])
     runner.deliver(Message(topics.MISSION_STATE, Status(0.0, EXPLORING)))
     track: list[Array] = []
     outcome: Outcome | None = None
-    for now in (tick * TICK_S for tick in itertools.count()):
-        for topic, datum in simulator.advance(now):
-            if topic == topics.FRONT_IMAGE:
-                topic, datum = topics.DENOISED, Frame(datum.stamp, denoise(datum.image))
-            runner.deliver(Message(topic, datum))
-        for topic, datum in runner.tick(now):
-            if topic == topics.STEERING_COMMAND:
-                simulator.drone.command(datum)
-            elif topic == topics.STEERING_STATUS and datum.state == "failed":
+    with closing(Simulator(scenario)) as simulator:
+        x, y, turn_deg = scenario.upsets.start
+        start = np.array([x, y, simulator.world.airframe.takeoff_height_m])
+        simulator.place(start, math.radians(turn_deg), flying=True)
+        while outcome is None:
+            now = len(track) * TICK_S
+            stuck = _tick(simulator, runner, now)
+            track.append(simulator.drone.truth(now).position)
+            if simulator.drone.contacts:
+                outcome = "contact"
+            elif layout.finished(track[-1][:2]):
+                outcome = "finished"
+            elif now > patience * layout.length_m / settings.speed:
+                outcome = "timeout"
+            elif stuck:
                 outcome = "stuck"
-        track.append(simulator.drone.truth(now).position)
-        if simulator.drone.contacts:
-            outcome = "contact"
-        elif layout.finished(track[-1][:2]):
-            outcome = "finished"
-        elif now > patience * layout.length_m / settings.speed:
-            outcome = "timeout"
-        if outcome:
-            break
-    simulator.close()
-    assert outcome is not None
-    line = Pilot(layout).line()
-    reached = np.linalg.norm(np.array(track)[:, None, :2] - line, axis=2).argmin(axis=1).max()
-    progress = 1.0 if outcome == "finished" else float(reached / len(line))
+    progress = 1.0 if outcome == "finished" else _share_reached(layout, np.array(track))
     return Flight(outcome, now, progress, np.array(track))
 
 

@@ -1,6 +1,5 @@
 """Pictures of an evaluation: right and wrong frames with their saliency, and confusions."""
 
-import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -8,33 +7,25 @@ from matplotlib.figure import Figure
 
 from drone_stack.core.camera import resize
 from drone_stack.core.geometry import Array
-from drone_stack.evaluation.steering.metrics import COLLISION_CLASSES
-from drone_stack.learning.steering.samples import Sample, spread
-from drone_stack.perception.steering.judgement import CLASSES, Judgement, steering_class
+from drone_stack.evaluation.steering.metrics import TASK_CLASSES, verdict
+from drone_stack.learning.steering.samples import Labels, Sample, spread
+from drone_stack.perception.steering.judgement import Judgement
 from drone_stack.perception.steering.saliency import overlay
 from drone_stack.recordings.images import read_image
 
 COLUMNS = 6
 
 
-def _verdict(task: str, sample: Sample, judgement: Judgement) -> tuple[str, str] | None:
-    """The label and the answer; None without a label."""
-    if task == "steering":
-        label = steering_class(sample.yaw_rate)
-        return None if math.isnan(sample.yaw_rate) else (label, judgement.steering)
-    if math.isnan(sample.collision):
-        return None
-    return COLLISION_CLASSES[int(sample.collision)], COLLISION_CLASSES[judgement.blocked]
-
-
-def draw_gallery(samples: Sequence[Sample], judgements: Sequence[Judgement], path: Path) -> None:
+def draw_gallery(
+    samples: Sequence[Sample], judgements: Sequence[Judgement], labels: Labels, path: Path
+) -> None:
     """A row of right and a row of wrong answers for each task, evenly spaced through the set."""
     rows: dict[tuple[str, bool], list[tuple[Sample, Judgement, tuple[str, str]]]] = {}
-    for task in ("steering", "collision"):
+    for task in TASK_CLASSES:
         for sample, judgement in zip(samples, judgements, strict=True):
-            if verdict := _verdict(task, sample, judgement):
-                wrong = verdict[0] != verdict[1]
-                rows.setdefault((task, wrong), []).append((sample, judgement, verdict))
+            if classes := verdict(task, sample, judgement, labels):
+                wrong = classes[0] != classes[1]
+                rows.setdefault((task, wrong), []).append((sample, judgement, classes))
     figure = Figure((2.2 * COLUMNS, 2.0 * len(rows) + 0.1), layout="constrained")
     for row, ((task, wrong), cases) in enumerate(sorted(rows.items())):
         by_label = sorted(cases, key=lambda case: case[2])
@@ -52,7 +43,7 @@ def draw_gallery(samples: Sequence[Sample], judgements: Sequence[Judgement], pat
 def draw_confusions(counts_by_task: Mapping[str, Array], path: Path) -> None:
     figure = Figure((4 * len(counts_by_task), 3.6), layout="constrained")
     for index, (task, counts) in enumerate(counts_by_task.items(), 1):
-        names = CLASSES if task == "steering" else COLLISION_CLASSES
+        names = TASK_CLASSES[task]
         shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
         axes = figure.add_subplot(1, len(counts_by_task), index)
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1.6)

@@ -11,7 +11,18 @@ from drone_stack.learning.steering.samples import TURN_BY_LABELS, Labels, Sample
 from drone_stack.perception.steering.judgement import CLASSES, Judgement, steering_class
 
 Row = dict[str, Any]
-COLLISION_CLASSES = ("free", "blocked")
+TASK_CLASSES = {"steering": CLASSES, "collision": ("free", "blocked")}
+
+
+def verdict(
+    task: str, sample: Sample, judgement: Judgement, labels: Labels = "ours"
+) -> tuple[str, str] | None:
+    """The true class and the answer; None for a frame without that task's label."""
+    if math.isnan(sample.yaw_rate if task == "steering" else sample.collision):
+        return None
+    if task == "steering":
+        return steering_class(sample.yaw_rate, TURN_BY_LABELS[labels]), judgement.steering
+    return TASK_CLASSES[task][int(sample.collision)], TASK_CLASSES[task][judgement.blocked]
 
 
 def confusion(truth: Sequence[str], answers: Sequence[str], classes: Sequence[str]) -> Array:
@@ -47,28 +58,20 @@ def confusions(
     samples: Sequence[Sample], judgements: Sequence[Judgement], labels: Labels = "ours"
 ) -> dict[str, Array]:
     """Of each task that has labels."""
-    pairs = list(zip(samples, judgements, strict=True))
-    steers = [(s, j) for s, j in pairs if not math.isnan(s.yaw_rate)]
-    risks = [(s, j) for s, j in pairs if not math.isnan(s.collision)]
-    steering = confusion(
-        [steering_class(s.yaw_rate, TURN_BY_LABELS[labels]) for s, _ in steers],
-        [j.steering for _, j in steers],
-        CLASSES,
-    )
-    collision = confusion(
-        [COLLISION_CLASSES[int(s.collision)] for s, _ in risks],
-        [COLLISION_CLASSES[j.blocked] for _, j in risks],
-        COLLISION_CLASSES,
-    )
-    if labels == "paper":  # it calls a positive yaw rate "right"; only its tables are renamed
-        steering = steering[::-1, ::-1]
-    tasks = {"steering": steering, "collision": collision}
-    return {task: counts for task, counts in tasks.items() if counts.any()}
+    pairs, tasks = list(zip(samples, judgements, strict=True)), {}
+    for task, classes in TASK_CLASSES.items():
+        if verdicts := [each for pair in pairs if (each := verdict(task, *pair, labels))]:
+            truth, answers = zip(*verdicts, strict=True)
+            tasks[task] = confusion(truth, answers, classes)
+    if labels == "paper" and "steering" in tasks:
+        # It calls a positive yaw rate "right". Only its tables are renamed.
+        tasks["steering"] = tasks["steering"][::-1, ::-1]
+    return tasks
 
 
 def class_rows(task: str, counts: Array) -> list[Row]:
     """Each class's label count, scores and row of the confusion matrix."""
-    classes = CLASSES if task == "steering" else COLLISION_CLASSES
+    classes = TASK_CLASSES[task]
     return [
         {"task": task, "class": name, "frames": int(row.sum())}
         | dict(zip(("precision", "recall", "f1"), map(float, scores), strict=True))
