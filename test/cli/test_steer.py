@@ -80,6 +80,10 @@ def test_the_manuals_python_gets_the_commands_decision(labelled, tmp_path, capsy
     assert float(yaw_rate) == pytest.approx(row["yaw_rate"], abs=1e-4)
 
 
+def macro_f1(rows, task):
+    return next(row["macro_f1"] for row in rows if (row["table"], row["task"]) == ("tasks", task))
+
+
 def test_the_shipped_model_agrees_with_the_pilot_on_new_courses(labelled, tmp_path, capsys):
     rows = rows_of(capsys, "evaluate", "steering", labelled, "--out", tmp_path / "pictures")
     recalls = {row["class"]: row["recall"] for row in rows if row["table"] == "classes"}
@@ -90,6 +94,18 @@ def test_the_shipped_model_agrees_with_the_pilot_on_new_courses(labelled, tmp_pa
     assert scores["mirror_correlation"] < -0.9
     assert scores["clearance_median_error"] < 0.2
     assert (tmp_path / "pictures/gallery-1.png").exists()
+    # Ten courses put steering's about 0.03 from the 0.76 that forty give on these surfaces.
+    assert macro_f1(rows, "steering") >= 0.72
+    assert macro_f1(rows, "collision") >= 0.8
+
+
+def test_the_shipped_model_steers_among_unseen_textures(test_data, tmp_path, capsys):
+    folder = tmp_path / "corridors"
+    label_corridors.command(folder, courses=10, frames=30, seed=1, textures=test_data / "textures")
+    rows = rows_of(capsys, "evaluate", "steering", folder)
+    recalls = {row["class"]: row["recall"] for row in rows if row["table"] == "classes"}
+    assert macro_f1(rows, "steering") >= 0.75
+    assert min(recalls["left"], recalls["right"]) >= 0.7
 
 
 def test_the_sweep_has_every_case_and_saliency_beats_chance(labelled, capsys):

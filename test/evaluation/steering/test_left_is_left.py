@@ -21,11 +21,11 @@ from drone_stack.simulation.corridors_pilot import Pilot
 from drone_stack.simulation.scenario import Scenario
 from drone_stack.simulation.simulator import Simulator
 
-# Every course whose start is open: past a near obstacle, the way on may lie on either side.
-OPEN_STARTS = [seed for seed in range(8) if corridor_layout(seed).obstacles[0].centre[0] > 3.5]
+# Here a shelf hides the corridor, with a gap beside it straight ahead: the turns are gentle.
+BEHIND_A_SHELF = 0
 
 
-@pytest.mark.parametrize("seed", OPEN_STARTS)
+@pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize(("side", "sign"), [("left", 1), ("right", -1)])
 def test_facing_one_wall_everything_turns_to_the_other_side(tmp_path, side, sign, seed):
     start_yaw = -sign * 0.6  # the corridor runs along x
@@ -52,7 +52,11 @@ def test_facing_one_wall_everything_turns_to_the_other_side(tmp_path, side, sign
     assert sign * degrees > 20
     assert steering_class(read_samples(tmp_path, tmp_path)[0].yaw_rate) == side
     judgement = SteeringModel()(frames[0])
-    assert judgement.steering == side
+    assert sign * (judgement.chances["left"] - judgement.chances["right"]) > 0
+    assert sign * judgement.yaw_rate > 0.1
     assert sign * (judgement.room[:8].mean() - judgement.room[8:].mean()) > 0
-    assert sign * commands[0].yaw_rate > 0.2
-    assert sign * (heading(simulator.drone.truth(0.5).attitude) - start_yaw) > 0.1
+    assert min(sign * command.yaw_rate for command in commands) > 0.1
+    assert sign * (heading(simulator.drone.truth(now).attitude) - start_yaw) > 0.1
+    if seed != BEHIND_A_SHELF:
+        assert judgement.steering == side
+        assert sign * commands[0].yaw_rate > 0.2
