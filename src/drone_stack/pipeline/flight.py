@@ -15,6 +15,7 @@ from drone_stack.pipeline.graph import build_stage, stage_names
 from drone_stack.pipeline.plan import FlightPlan
 from drone_stack.pipeline.runner import Runner
 from drone_stack.pipeline.turns import GIVEN_UP_TICKS
+from drone_stack.pipeline.wired import Wired
 
 Watch = Callable[[float, Message], None]
 
@@ -73,7 +74,7 @@ def fly_in_process(
     with ExitStack() as open_stages:
         stages = []
         for name in stage_names(plan):
-            stages.append(build_stage(name, plan))
+            stages.append(Wired(build_stage(name, plan)))
             open_stages.callback(stages[-1].close)
         watched = watched_topics(plan)
         for now, message in flight_messages(Runner(stages), stop, controls):

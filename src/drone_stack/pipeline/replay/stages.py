@@ -15,6 +15,7 @@ from drone_stack.pipeline.plan import FlightPlan
 from drone_stack.pipeline.replay.plan import ReplayPlan
 from drone_stack.pipeline.replay.player import Tick
 from drone_stack.pipeline.runner import Runner
+from drone_stack.pipeline.wired import as_received
 
 Ticks = Generator[Tick, None, None]
 
@@ -39,7 +40,7 @@ class Replayed(Stage):
         began = time.thread_time()
         messages = list(self._stage.step(now, inbox))
         seconds = time.thread_time() - began
-        yield from (message for message in messages if message.topic.kind is not Request)
+        yield from as_received((sent for sent in messages if sent.topic.kind is not Request), now)
         if messages:  # a stage that the mission does not need yet only idles
             text = f"stepped in {1000 * seconds:.1f} ms"
             yield Message(topics.DIAGNOSTICS, Latency(now, self._name, True, text, seconds))
