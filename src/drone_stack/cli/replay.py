@@ -61,10 +61,9 @@ def command(
     from drone_stack.evaluation.replay.requirements import Requirement
     from drone_stack.evaluation.replay.run import Replay
     from drone_stack.evaluation.replay.scores import Known
-    from drone_stack.evaluation.replay.truth import read_gates, read_reference
+    from drone_stack.evaluation.replay.truth import read_gates, read_reference, read_truth
     from drone_stack.pipeline.replay.plan import make_replay_plan
     from drone_stack.recordings.reader import open_recording
-    from drone_stack.recordings.tum import read_tum
 
     if ros:
         from drone_stack.nodes.replay import replay_over_ros as graph
@@ -99,7 +98,7 @@ def command(
     if (reference or gates) and not truth_file and topics.TRUE_ODOMETRY not in recording.topics:
         raise DroneStackError("--reference and --gates need this flight's true track: add --truth")
     known = Known(
-        truth=read_tum(truth_file, truth_offset) if truth_file else None,
+        truth=read_truth(truth_file, truth_offset) if truth_file else None,
         reference=read_reference(reference, truth_topic) if reference else None,
         gates=read_gates(gates) if gates else (),
         align=align,

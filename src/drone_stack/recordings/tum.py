@@ -2,6 +2,7 @@
 
 import re
 from array import array
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -49,8 +50,11 @@ def read_tum(path: Path, offset_s: float = 0.0) -> Array:
     return np.asarray(poses)
 
 
-def write_tum(path: Path, poses: Array) -> None:
-    np.savetxt(path, poses, ["%.6f"] * 4 + ["%.9f"] * 4, header=" ".join(COLUMNS))
+def write_tum(path: Path, poses: Iterable[Iterable[float]]) -> None:
+    line = " ".join(["{:.6f}"] * 4 + ["{:.9f}"] * 4) + "\n"
+    with path.open("w") as file:
+        print("#", *COLUMNS, file=file)
+        file.writelines(line.format(*pose) for pose in poses)
 
 
 def _cells(line: str) -> list[str]:

@@ -19,10 +19,17 @@ from drone_stack.core.geometry import Array
 from drone_stack.perception.landing.classes import NAMES, PALETTE
 from drone_stack.recordings.reader import Recording, open_recording
 from drone_stack.reports.film import Film, make_film
-from drone_stack.reports.record import FlightRecord, Series, TimedTrack, thinned
+from drone_stack.reports.record import (
+    MAX_PLOT_COLUMNS,
+    MAX_TRACK_POINTS,
+    FlightRecord,
+    Series,
+    TimedTrack,
+    evenly,
+    extremes,
+)
 from drone_stack.reports.stills import Moment, make_stills
 
-MAX_PLOT_COLUMNS = 1500
 MAX_EVENTS = 2000
 PIECE_BYTES = 3 * 2**16  # whole groups of base64
 MAX_STILLS = 100  # about 2 MB
@@ -195,7 +202,8 @@ def _polyline(points: Array | None) -> list[Any]:
     """Thinned, and without rows that are not finite."""
     if points is None or not len(points):
         return []
-    return _listed(thinned(points[np.isfinite(points).all(axis=1)]))
+    points = points[np.isfinite(points).all(axis=1)]
+    return _listed(points[evenly(len(points), MAX_TRACK_POINTS)])
 
 
 def _track(track: TimedTrack | None, start_s: float) -> list[Any]:
@@ -207,13 +215,9 @@ def _track(track: TimedTrack | None, start_s: float) -> list[Any]:
 
 def _plot(series: Series, start_s: float) -> dict[str, Any]:
     """Thinned to each column's lowest and highest value, so that no peak or gap is lost."""
-    values = np.where(np.isfinite(series.values), series.values, np.nan)
-    keep = set()
-    for column in np.array_split(np.arange(len(values)), min(len(values), MAX_PLOT_COLUMNS)):
-        inside = values[column]
-        keep |= {column[np.nan_to_num(sign * inside, nan=np.inf).argmin()] for sign in (1, -1)}
-        keep |= set(column[np.isnan(inside)][:1])
-    kept = sorted(keep)
+    values = series.values
+    columns = np.array_split(np.arange(len(values)), min(len(values), MAX_PLOT_COLUMNS))
+    kept = np.concatenate([column[extremes(values[column])] for column in columns])
     rows = np.column_stack([series.times_s[kept] - start_s, values[kept]])
     return {"name": series.name, "unit": series.unit, "rows": _listed(rows)}
 

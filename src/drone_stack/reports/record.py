@@ -10,12 +10,19 @@ import numpy as np
 from drone_stack.core.geometry import Array
 
 MAX_TRACK_POINTS = 10_000
+MAX_PLOT_COLUMNS = 1500
 
 
-def thinned(rows: Array) -> Array:
-    """As many as a map needs, evenly spaced and with both ends."""
-    count = min(len(rows), MAX_TRACK_POINTS)
-    return np.asarray(rows[np.linspace(0, len(rows) - 1, count).round().astype(int)])
+def evenly(count: int, most: int) -> Array:
+    """At most so many of `count` indices, evenly spaced and with both ends."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def extremes(values: Array) -> list[int]:
+    """Where the lowest and highest value and the first gap are: what a plot's column must show."""
+    finite = np.isfinite(values)
+    peaks = (int(np.where(finite, sign * values, np.inf).argmin()) for sign in (1, -1))
+    return sorted({*peaks, *np.flatnonzero(~finite)[:1].tolist()})
 
 
 @dataclass(frozen=True, eq=False)

@@ -145,6 +145,19 @@ def test_mistakes_are_named_and_leave_nothing(replay, photos, options, cause):
     assert [path.name for path in result.out.parent.iterdir()] == ["photos"]
 
 
+@pytest.mark.parametrize("frame", ["1,200", "1.200", "1 200", "Total"])
+def test_a_label_of_a_bag_needs_a_plain_index(replay, bags, tmp_path, frame):
+    (labels := tmp_path / "labels.csv").write_text(f"frame;collision\n0;1\n{frame};0\n")
+    result = replay(bags.write(bags.circle(0.2)), "--labels", labels)
+    assert f"frame {frame}: this recording's frames are numbered" in result.errors
+
+
+def test_truth_in_milliseconds_is_refused(replay, photos, tmp_path):
+    poses = np.loadtxt(tum := circle_as_tum(tmp_path / "true.tum", 0.0))
+    np.savetxt(tum, poses * [1000, *[1] * 7])
+    assert "10 apart: give them in seconds" in replay(photos, "--truth", tum).errors
+
+
 def test_a_clock_that_jumps_years_is_not_ticked_through(replay, bags):
     stamps = [5.0, 5.1, bags.start_s, bags.start_s + 0.1]
     bag = bags.write(("/cam", t, topics.FRONT_IMAGE, bags.frame(0, t)) for t in stamps)

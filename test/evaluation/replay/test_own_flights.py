@@ -16,7 +16,10 @@ SAME_IN_EVERY_REPLAY = ("summary.json", "frames.csv", "estimate.tum", "flight/fl
 
 @pytest.fixture(scope="module")
 def flight(tmp_path_factory):
-    """The start of the shipped route in noisy weather, until someone asks it to land."""
+    """The start of the shipped route in noisy weather, until someone asks it to land.
+
+    It is replayed four times, so its search is brief: test/nodes/test_flight.py has a long one.
+    """
     folder = tmp_path_factory.mktemp("flown")
     (params := folder / "brief.yaml").write_text("mission: {divert_s: 3}")
     plan = make_plan("sim", folder / "run", params=params, weather="rain-fog", wind=5.0)

@@ -5,11 +5,12 @@ from hypothesis import strategies as st
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
+from drone_stack.evaluation.replay.columns import Columns
 from drone_stack.evaluation.replay.trajectory import compare, path_scores
 
 
 def poses(times, points, turns):
-    return np.column_stack([times, points, turns.as_quat()])
+    return Columns.of(8, [np.column_stack([times, points, turns.as_quat()])])
 
 
 @given(st.integers(0, 1000))
@@ -36,8 +37,8 @@ def test_truth_is_interpolated_but_never_across_a_gap_or_beyond_its_ends():
 
     truth = along_x(np.array([1.0, 1.4, 1.8, 5.0, 5.4]))
     compared = compare(along_x(np.array([0.9, 1.1, 1.8, 3.0, 5.2, 5.5])), truth, "none")
-    assert compared.truth[:, 0].tolist() == [1.1, 1.8, 5.2]
-    assert compared.position_errors.max() < 1e-9
+    assert [time for time, *_ in compared.errors] == [1.1, 1.8, 5.2]
+    assert compared.scores()["position_max_m"] < 1e-9
     assert compare(along_x(np.arange(9.0) + 100), truth) is None
 
 

@@ -52,7 +52,7 @@ class SteeringLabels:
     """Scores what the stage said in flight: on denoised frames, with its risk smoothed."""
 
     def __init__(self, path: Path, plan: ReplayPlan, scratch: Path) -> None:
-        samples = read_samples(path, scratch) if path.is_dir() else _read_frames(path)
+        samples = read_samples(path, scratch) if path.is_dir() else _read_frames(path, plan)
         here = [s for s in samples if s.path.resolve().parent == plan.recording.path.resolve()]
         self._labels: dict[str, Sample] = {}
         for sample in here or samples:
@@ -106,12 +106,14 @@ class LandingLabels:
         return {f"landing_{name}": value for name, value in scores.items()}
 
 
-def _read_frames(table: Path) -> list[Sample]:
-    samples = []
+def _read_frames(table: Path, plan: ReplayPlan) -> list[Sample]:
+    samples, by_index = [], isinstance(plan.recording.frame_name(0), int)
     for row in read_table(table, ["frame"], optional=["yaw_rate", "collision"]):
         where = f"{table}, frame {row['frame']}"
         if not {"yaw_rate", "collision"} & row.keys():
             raise DroneStackError(f"{table} has neither a yaw_rate nor a collision column")
+        if by_index and not _key(row["frame"]).isdecimal():
+            raise DroneStackError(f"{where}: this recording's frames are numbered 0, 1, 2 and on")
         yaw_rate, collision = (
             number(row[name], f"{where}, {name}") if row.get(name) else math.nan
             for name in ("yaw_rate", "collision")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from drone_stack.core.errors import DroneStackError, unknown_name
-from drone_stack.evaluation.replay.pace import PERCENTILES
+from drone_stack.evaluation.replay.pace import LATENCIES
 from drone_stack.perception.landing.classes import NAMES
 from drone_stack.pipeline.replay.plan import STAGES
 from drone_stack.recordings.tables import number
@@ -32,7 +32,7 @@ SCORES = {
     *(f"{task}_{name}" for task in ("steering", "collision") for name in _CLASS_SCORES.split()),
     *(f"landing_{name}" for name in _LANDING_SCORES.split()),
     *(f"landing_iou_{name}" for name in NAMES),
-    *(f"{stage}_{name}" for stage in STAGES for name in PERCENTILES),
+    *(f"{stage}_{name}" for stage in STAGES for name in LATENCIES),
 }
 
 

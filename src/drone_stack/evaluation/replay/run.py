@@ -71,7 +71,7 @@ class Replay:
 
             timing = {"times_real_time": round(log.duration_s / (time.monotonic() - began), 1)}
             for name in filter(log.latencies.__contains__, plan.stages):
-                timing |= latency_scores(name, log.latencies[name].rows)
+                timing |= latency_scores(name, log.latencies[name])
             checks = [requirement.check(summary | timing) for requirement in self.requirements]
             whole = summary | timing | ({"requirements": checks} if checks else {})
 

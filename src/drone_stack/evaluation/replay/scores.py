@@ -1,7 +1,9 @@
 """A finished replay's scores, with the tracks and plots that show them."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +13,16 @@ from drone_stack.core import topics
 from drone_stack.core.geometry import Array, arc_lengths
 from drone_stack.evaluation.flight_log import FlightLog
 from drone_stack.evaluation.replay import pace, pilot, trajectory
-from drone_stack.evaluation.replay.columns import blocks, rms
+from drone_stack.evaluation.replay.columns import Columns
 from drone_stack.evaluation.replay.labels import steering_parameters
 from drone_stack.evaluation.replay.log import ReplayLog
+from drone_stack.evaluation.replay.trajectory import OWN_XYZ, TRUE_POSE, TRUE_XYZ, Comparison
 from drone_stack.evaluation.replay.truth import Course
 from drone_stack.evaluation.route.metrics import densified, distances_to, gates_passed
 from drone_stack.navigation.mission.machine import ON_ROUTE
 from drone_stack.pipeline.replay.plan import ReplayPlan
 from drone_stack.recordings.tum import write_tum
-from drone_stack.reports.record import FlightRecord, GateMark, Series, TimedTrack, thinned
+from drone_stack.reports.record import MAX_TRACK_POINTS, FlightRecord, GateMark, Series, TimedTrack
 from drone_stack.simulation.course import Gate
 
 # For each plotted column: its plot, its share's name, and its events when it turns on and off.
@@ -36,7 +39,7 @@ MAX_FLAG_EVENTS = 300  # of each flag
 class Known:
     """What the user knows of the flight, beyond the recording."""
 
-    truth: Array | None = None  # in place of the recording's own
+    truth: Columns | None = None  # in place of the recording's own
     reference: Array | None = None
     gates: tuple[Gate, ...] = ()
     align: str = "rigid"
@@ -55,20 +58,20 @@ class Scored:
 
 def score_replay(plan: ReplayPlan, log: ReplayLog, known: Known, frames: int, out: Path) -> Scored:
     """Writes the tracks to `out` as well."""
-    truth = log.poses[topics.TRUE_ODOMETRY].rows if known.truth is None else known.truth
+    truth = log.poses[topics.TRUE_ODOMETRY] if known.truth is None else known.truth
     start_s = log.start_s or 0.0
-    first, last = np.searchsorted(truth[:, 0], [start_s, start_s + log.duration_s])
+    first, last = truth.before(start_s), truth.before(start_s + log.duration_s)
     truth = truth[max(first - 1, 0) : last + 1]
     source = topics.POSE if "guidance" in plan.stages else topics.ODOMETRY
-    estimates, flight = log.poses[source].rows, log.flight_log()
+    estimates, flight = log.poses[source], log.flight_log()
     moved = truth if len(truth) > 1 else estimates
 
     scored = Scored(events=list(flight.events))
     scored.scores = {
         "outcome": flight.outcome if flight.events else "completed",
         "duration_s": log.duration_s,
-        "distance_m": _length(moved[:, 1:4]) if len(moved) else None,
-        **pace.camera_scores(log.frames.rows, frames, plan.recording.is_sequence),
+        "distance_m": _length(moved) if len(moved) else None,
+        **pace.camera_scores(log.frames, frames, plan.recording.is_sequence),
     }
     if topics.TRUE_CONTACT in plan.played or plan.flight.vehicle == "sim":
         scored.scores["contacts"] = len(flight.contacts)
@@ -86,28 +89,32 @@ def score_replay(plan: ReplayPlan, log: ReplayLog, known: Known, frames: int, ou
         _score_path(scored, plan, known, flight, truth, start_s, compared)
     if compared:
         _score_belief(scored, compared, start_s)
-    _score_commands(scored, log.commands.rows)
+    agreed, plots = pilot.agreement(log.commands)
+    scored.scores |= agreed
+    scored.series += plots
     for column, flags in log.plotted.items():
         if len(flags):
             threshold = steering_parameters(plan).threshold if column == "collision" else 1
-            _score_flag(scored, column, flags.rows, threshold, start_s, not flight.events)
+            _score_flag(scored, column, flags, threshold, start_s, not flight.events)
     scored.events.sort(key=lambda event: event["time_s"])
     return scored
 
 
-def _score_estimates(
-    scored: Scored, compared: trajectory.Comparison, start_s: float, out: Path
-) -> None:
-    times, errors, turned = compared.times, compared.position_errors, compared.heading_errors
+def _score_estimates(scored: Scored, compared: Comparison, start_s: float, out: Path) -> None:
     scored.scores |= compared.scores()
-    scored.series.append(Series("Error of the estimated position", "m", times, errors))
-    columns = {"time_s": times - start_s, "stamp": times, "position_error_m": errors}
-    if turned is not None:
-        scored.series.append(Series("Error of its heading", "°", times, np.degrees(turned)))
-        columns["heading_error_rad"] = turned
-    write_tum(out / "truth.tum", compared.truth)
-    table = np.column_stack(list(columns.values()))
-    np.savetxt(out / "errors.csv", table, "%.6f", ",", header=",".join(columns), comments="")
+    errors, names = compared.errors, ["time_s", "stamp", "position_error_m"]
+    plot = errors.series("Error of the estimated position", "m", trajectory.POSITION_ERROR)
+    scored.series.append(plot)
+    if compared.has_heading:
+        plot = errors.series("Error of its heading", "°", trajectory.HEADING_ERROR, math.degrees(1))
+        scored.series.append(plot)
+        names.append("heading_error_rad")
+    write_tum(out / "truth.tum", (pair[TRUE_POSE] for pair in compared.pairs))
+    with (out / "errors.csv").open("w") as file:
+        print(*names, sep=",", file=file)
+        for rows in errors.blocks():
+            table = np.column_stack([rows[:, 0] - start_s, rows])
+            np.savetxt(file, table[:, : len(names)], "%.6f", ",")
 
 
 def _score_path(
@@ -115,9 +122,9 @@ def _score_path(
     plan: ReplayPlan,
     known: Known,
     flight: FlightLog,
-    truth: Array,
+    truth: Columns,
     start_s: float,
-    compared: trajectory.Comparison | None,
+    compared: Comparison | None,
 ) -> None:
     gates, course, against = known.gates, None, "reference"
     if known.reference is not None:
@@ -129,79 +136,79 @@ def _score_path(
             course, against = Course(taught.reference, gates or taught.gates), "taught track"
             gates = gates or (taught.gates if taught.gates_exist else ())
     if course:
-        outbound = replace(flight, truth=truth[:, :4] - (start_s, 0, 0, 0)).outbound_truth
+        outbound = replace(flight, truth=truth.sample()[:, :4] - (start_s, 0, 0, 0)).outbound_truth
         scored.scores |= {"path_against": against, **course.path_scores(outbound)}
         scored.shown["reference"] = course.reference
     elif compared:
-        errors = trajectory.path_scores(compared.truth[:, 1:4], compared.aligned)
-        scored.scores |= {"path_against": "estimate", **errors}
+        scored.scores |= {"path_against": "estimate", **compared.path_scores()}
     if gates:
-        passed = gates_passed(truth[:, 1:4], gates, [what for _, what in flight.contacts])
+        touched = [what for _, what in flight.contacts]
+        by_block = [gates_passed(rows[:, 1:4], gates, touched) for rows in truth.blocks(overlap=1)]
+        passed = np.any(by_block, axis=0).tolist()
         scored.scores |= {"gates_passed": sum(passed), "gates_total": len(gates)}
         marks = zip(gates, passed, strict=True)
         scored.shown["gates"] = [GateMark(g.centre, g.yaw, g.opening_m, ok) for g, ok in marks]
 
 
-def _score_belief(scored: Scored, compared: trajectory.Comparison, start_s: float) -> None:
+def _score_belief(scored: Scored, compared: Comparison, start_s: float) -> None:
     """Each distance is taken within its own frame, so the route's drift does not count."""
     reference, route = scored.shown.get("reference"), scored.shown["route"]
     if reference is None or route is None:
         return
-    on_route = np.full(len(compared.truth), True)
-    for event in scored.events:  # without a mission, all of it counts
-        if event["state"] not in ("contact", "hovering"):
-            since = compared.truth[:, 0] >= start_s + event["time_s"]
-            on_route[since] = event["state"] in ON_ROUTE
-    if not on_route.any():
-        return
-    times = compared.truth[on_route, 0]
-    true = distances_to(densified(reference), compared.truth[on_route, 1:4])
-    believed = distances_to(densified(route), compared.estimated[on_route])
-    scored.scores["off_route_error_rms_m"] = rms(believed - true)
-    scored.series[:0] = [
-        Series("Distance from the taught track", "m", times, true),
-        Series("The same, as the drone believed", "m", times, believed),
-    ]
+    # Without a mission, all of it counts.
+    events = [event for event in scored.events if event["state"] not in ("contact", "hovering")]
+    since = start_s + np.array([event["time_s"] for event in events])
+    following = np.array([True, *(event["state"] in ON_ROUTE for event in events)])
+    reference, route = densified(reference), densified(route)
 
+    def distances(pairs: Array) -> Array:
+        pairs = pairs[following[np.searchsorted(since, pairs[:, 0], side="right")]]
+        true = distances_to(reference, pairs[:, TRUE_XYZ])
+        believed = distances_to(route, pairs[:, OWN_XYZ])
+        return np.column_stack([pairs[:, 0], true, believed, believed - true])
 
-def _score_commands(scored: Scored, commands: Array) -> None:
-    times, ours, pilots = commands[:, 0].copy(), commands[:, 1:5], commands[:, 5:]
-    scored.scores |= pilot.agreement(ours, pilots)
-    differences = ours - pilots
-    if np.isfinite(apart := np.linalg.norm(differences[:, :3], axis=1)).any():
-        scored.series.append(Series("Velocity, off the recorded command", "m/s", times, apart))
-    turning = differences[:, 3]
-    scored.series.append(Series("Yaw rate, off the recorded command", "rad/s", times, turning))
+    if len(off_route := Columns.of(4, map(distances, compared.pairs.blocks()))):
+        scored.scores["off_route_error_rms_m"] = off_route.rms(3)
+        scored.series[:0] = [
+            off_route.series("Distance from the taught track", "m", 1),
+            off_route.series("The same, as the drone believed", "m", 2),
+        ]
 
 
 def _score_flag(
-    scored: Scored, column: str, rows: Array, threshold: float, start_s: float, as_events: bool
+    scored: Scored, column: str, flags: Columns, threshold: float, start_s: float, as_events: bool
 ) -> None:
     plot, share, begins, ends = FLAGS[column]
-    times, values = rows.T
-    scored.series.append(Series(plot, "", times, values))
-    scored.scores[share] = float(np.mean(values >= threshold))
-    if not as_events:  # a mission's own states tell the story
-        return
-    raised = np.flatnonzero(values >= threshold)
-    firsts = raised[np.diff(times[raised], prepend=-math.inf) > SETTLED_S]
-    lasts = raised[np.diff(times[raised], append=math.inf) > SETTLED_S]
-    for first, last in zip(firsts[:MAX_FLAG_EVENTS], lasts, strict=False):
-        scored.events.append(_event(times[first] - start_s, begins))
-        if last + 1 < len(times):
-            scored.events.append(_event(times[last + 1] - start_s, ends))
+    scored.series.append(flags.series(plot, "", 1))
+    scored.scores[share] = float(flags.mean(lambda rows: rows[:, 1] >= threshold))
+    if as_events:  # otherwise a mission's own states tell the story
+        for time, raised in islice(_switches(flags, threshold), 2 * MAX_FLAG_EVENTS):
+            scored.events.append(_event(time - start_s, begins if raised else ends))
+
+
+def _switches(flags: Columns, threshold: float) -> Iterator[tuple[float, bool]]:
+    """When a flag is raised, and when it is lowered for SETTLED_S or more."""
+    raised_at, lowered_at = -math.inf, math.inf
+    for time, value in flags:
+        lowered_at = min(lowered_at, time)
+        if value >= threshold:
+            if time - raised_at > SETTLED_S:
+                if math.isfinite(raised_at):
+                    yield lowered_at, False
+                yield time, True
+            raised_at, lowered_at = time, math.inf
+    if math.isfinite(raised_at) and math.isfinite(lowered_at):
+        yield lowered_at, False
 
 
 def _event(time_s: float, state: str, detail: str = "") -> dict[str, Any]:
     return {"time_s": round(float(time_s), 2), "state": state, "detail": detail}
 
 
-def _track(poses: Array) -> TimedTrack | None:
-    """A thinned copy, so that the whole is not held while the report is made."""
-    poses = thinned(poses)
-    return TimedTrack(poses[:, 0], poses[:, 1:4]) if len(poses) > 1 else None
+def _track(poses: Columns) -> TimedTrack | None:
+    shown = poses.sample(MAX_TRACK_POINTS)
+    return TimedTrack(shown[:, 0], shown[:, 1:4]) if len(shown) > 1 else None
 
 
-def _length(points: Array) -> float:
-    parts = (points[part.start : part.stop + 1] for part in blocks(len(points)))
-    return float(sum(arc_lengths(part)[-1] for part in parts))
+def _length(poses: Columns) -> float:
+    return float(sum(arc_lengths(rows[:, 1:4])[-1] for rows in poses.blocks(overlap=1)))

@@ -1,7 +1,7 @@
 """What really happened, from the files that a user gives, and the flight's path against it."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,16 +9,18 @@ import numpy as np
 from drone_stack.core import topics
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.geometry import Array
-from drone_stack.evaluation.replay.trajectory import path_scores
+from drone_stack.evaluation.replay.columns import Columns
+from drone_stack.evaluation.replay.trajectory import coarseness, path_scores
 from drone_stack.evaluation.route import metrics
 from drone_stack.recordings.reader import BAG_SUFFIXES, open_recording
 from drone_stack.recordings.tables import number, read_table
-from drone_stack.recordings.tum import read_tum
+from drone_stack.recordings.tum import COLUMNS, read_tum
 from drone_stack.simulation.course import Gate
 
 GATE_COLUMNS = ("x", "y", "z", "yaw_deg", "opening_m")
 MAX_GATES = 1000
 LONGEST_RECORDING_S = 86_400.0
+LONGEST_PERIOD_S = 2.0  # of true poses; milliseconds or nanoseconds would give more
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,18 @@ class Course:
         """Of rows of time, x, y and z."""
         if len(self.gates) < 2:
             return path_scores(track[:, 1:], self.reference)
-        return asdict(metrics.path_errors(track[:, 0], track[:, 1:], self.reference, self.gates))
+        unit_m = coarseness(track[:, 1:], self.reference)
+        gates = [replace(gate, centre=gate.centre / unit_m) for gate in self.gates]
+        lines = track[:, 1:] / unit_m, self.reference / unit_m
+        errors = asdict(metrics.path_errors(track[:, 0], *lines, gates))
+        return {name: unit_m * value for name, value in errors.items()}
+
+
+def read_truth(path: Path, offset_s: float) -> Columns:
+    poses = read_tum(path, offset_s)
+    if len(poses) > 1 and (period := np.median(np.diff(poses[:, 0]))) > LONGEST_PERIOD_S:
+        raise DroneStackError(f"{path}: its timestamps are {period:g} apart: give them in seconds")
+    return Columns.of(len(COLUMNS), [poses])
 
 
 def read_reference(path: Path, truth_topic: str | None) -> Array:
@@ -60,9 +73,9 @@ def read_gates(path: Path) -> tuple[Gate, ...]:
     return tuple(gates)
 
 
-def check_same_clock(truth: Array, start_s: float) -> None:
+def check_same_clock(truth: Columns, start_s: float) -> None:
     """At a replay's start, rather than after it."""
-    first, last = truth[[0, -1], 0]
+    first, last = truth.time(0), truth.time(-1)
     if last < start_s or first > start_s + LONGEST_RECORDING_S:
         raise DroneStackError(
             f"the truth runs from {first:.1f} to {last:.1f} s, but the recording starts at "
