@@ -30,10 +30,11 @@
     </rtps>
   </participant>
 
-  <!-- A frame can overflow the socket's buffer: resend what was dropped within milliseconds. -->
+  <!-- A frame can overflow the socket's buffer: resend what was dropped within its tick, but do not
+       ask before the tick's command is out, as each answer wakes three threads. -->
   <data_writer profile_name="writer" is_default_profile="true">
     <times>
-      <heartbeatPeriod><sec>0</sec><nanosec>10000000</nanosec></heartbeatPeriod>
+      <heartbeatPeriod><sec>0</sec><nanosec>20000000</nanosec></heartbeatPeriod>
       <nackResponseDelay><sec>0</sec><nanosec>0</nanosec></nackResponseDelay>
     </times>
   </data_writer>

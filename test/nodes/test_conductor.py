@@ -15,7 +15,7 @@ from drone_stack.core.stage import TICK_S, Message
 from drone_stack.nodes.conductor import Conductor
 from drone_stack.pipeline.runner import Runner
 
-WATCHED = (topics.ODOMETRY, topics.VEHICLE_STATUS, topics.MISSION_STATE)
+WATCHED = (topics.ODOMETRY, topics.VEHICLE_STATUS, topics.GUIDANCE_STATUS, topics.MISSION_STATE)
 
 
 def conducted(stages=STAGES, **options):
@@ -34,7 +34,7 @@ def test_two_graphs_at_once_each_fly_what_one_process_flies():
     runner = Runner(stage() for stage in STAGES.values())
     expected = [tick(runner, n) for n in range(30)]
     assert len({x for x, *_ in expected}) == 30
-    assert [state for _, state, _ in expected[25:27]] == ["flying", "landed"]
+    assert [state for _, state, *_ in expected[25:27]] == ["flying", "landed"]
     with conducted() as one, conducted() as other:
         assert [(tick(one, n), tick(other, n)) for n in range(30)] == [(e, e) for e in expected]
 

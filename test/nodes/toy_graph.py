@@ -45,6 +45,17 @@ class Eye(Stage):
         yield Message(topics.GUIDANCE_COMMAND, Command(frame.stamp, np.r_[speed, 0, 0]))
 
 
+class Witness(Stage):
+    """It reads ahead of its turn, and a state has no stamp of its own."""
+
+    inputs = (topics.ODOMETRY, topics.VEHICLE_STATUS)
+    outputs = (topics.GUIDANCE_STATUS,)
+
+    def step(self, now, inbox):
+        stamps = [round(datum.stamp, 6) for topic in self.inputs for datum in inbox.new(topic)]
+        yield Message(topics.GUIDANCE_STATUS, Status(now, str(stamps)))
+
+
 class Pilot(Stage):
     inputs = (topics.GUIDANCE_COMMAND, topics.LAND)
     outputs = (topics.COMMAND, topics.VEHICLE_LAND, topics.MISSION_STATE)
@@ -62,4 +73,4 @@ def broken():
     raise DroneStackError("model.tflite is cut short")
 
 
-STAGES = {"vehicle": Cart, "locator": Eye, "mission": Pilot}
+STAGES = {"vehicle": Cart, "locator": Eye, "guidance": Witness, "mission": Pilot}

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 from drone_stack.core.settings import Section
@@ -14,7 +15,15 @@ from drone_stack.core.topics import Topic
 from drone_stack.nodes.forks import forked
 from drone_stack.nodes.network import Network, flight_network
 from drone_stack.pipeline.process import LONG_JOB_S, StageProcess
-from drone_stack.pipeline.turns import CLOCK_OWNER, GIVEN_UP_TICKS, Build, Discover, Done, Turn
+from drone_stack.pipeline.turns import (
+    CLOCK_OWNER,
+    GIVEN_UP_TICKS,
+    Build,
+    Discover,
+    Done,
+    Prepare,
+    Turn,
+)
 
 FROZEN_S = 10.0  # of wall-clock time without an answer
 
@@ -71,8 +80,9 @@ class Conductor:
 
     def tick(self, now: float) -> list[Message]:
         """What was sent on the watched topics."""
-        watched, started = [], time.monotonic()
-        for node in self.nodes.values():
+        watched, started, nodes = [], time.monotonic(), list(self.nodes.values())
+        # The last node's work holds up no command, so it is not hurried.
+        for node, following in zip_longest(nodes, nodes[1:-1]):
             if node.skipped:
                 watched += self._look_in_on(node)
                 if node.skipped:
@@ -80,6 +90,8 @@ class Conductor:
             turn, node.next_turn = node.next_turn, Turn()
             turn.now, turn.patience_s = now, self._frozen_s / 2
             node.tell(turn)
+            if following and following.next_turn.expected and not following.skipped:
+                following.tell(Prepare())
             if node.name == CLOCK_OWNER:  # without it, time stands still
                 watched += self.accept(node.required_answer())
             elif (done := node.answer(self._patience_s(node, started))) is not None:
@@ -91,10 +103,10 @@ class Conductor:
     def accept(self, done: Done) -> list[Message]:
         """Have the nodes wait for what a node has published. Returns what of it is watched."""
         self.signalled |= done.signalled
-        for topic in done.sent:
+        for topic, count in Counter(done.sent).items():
             for node in self.nodes.values():
                 if topic in node.inputs and not node.skipped:
-                    node.next_turn.expected[topic] += 1
+                    node.next_turn.expected[topic] += count
                     node.next_turn.sent_at[topic] = done.now
         return done.watched
 

@@ -13,7 +13,7 @@ from drone_stack.core.signals import caught_signals
 from drone_stack.nodes.forks import fork_each
 from drone_stack.nodes.parameters import show_settings
 from drone_stack.nodes.stage_node import StageNode, load_message_types, ros_node
-from drone_stack.pipeline.turns import CLOCK_OWNER, POLL_S, Build, Discover, Done
+from drone_stack.pipeline.turns import CLOCK_OWNER, POLL_S, Build, Discover, Done, Prepare
 
 ROLL_CALL = "_roll_call"  # the underscore hides it from `ros2 topic list`
 DISCOVERY_S = 60.0
@@ -36,6 +36,9 @@ def follow(name: str, conductor: Connection, arguments: list[str]) -> None:
                 conductor.send(turn.nodes)
                 continue
             driver.receive(0.0)
+            if isinstance(turn, Prepare):
+                driver.take_in_stamped()
+                continue
             for _ in range(round(turn.patience_s / POLL_S) + turn.expected.total()):
                 if driver.has_received(turn.expected):
                     break

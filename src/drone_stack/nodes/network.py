@@ -18,6 +18,8 @@ NAMESPACE = r"([A-Za-z](_?[A-Za-z0-9])*(/|$))*"
 MAX_NAMESPACE = 64  # it must fit in a socket's name
 # Each of these would take discovery past the loopback profile.
 WIDENING = ("ROS_DISCOVERY_SERVER", "ROS_STATIC_PEERS", "ROS_LOCALHOST_ONLY")
+# A thread of Fast DDS then sends, and puts a tick's samples of one topic in one datagram.
+BATCHED = {"RMW_FASTRTPS_PUBLICATION_MODE": "ASYNCHRONOUS"}
 
 
 class Network(NamedTuple):
@@ -35,7 +37,8 @@ def flight_network(own_clock: bool = True) -> Iterator[Network]:
     arguments = ["--ros-args", "--disable-external-lib-logs", "-r", f"__ns:=/{namespace}"]
     arguments += ["-r", "/diagnostics:=diagnostics"] * own_clock
     with own_domain(namespace) as domain:
-        yield Network(domain, arguments, confined(os.environ) | {"ROS_DOMAIN_ID": str(domain)})
+        environment = BATCHED | confined(os.environ) | {"ROS_DOMAIN_ID": str(domain)}
+        yield Network(domain, arguments, environment)
 
 
 def confined(environment: Mapping[str, str]) -> dict[str, str]:

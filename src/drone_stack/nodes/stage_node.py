@@ -18,7 +18,7 @@ from rclpy.type_support import check_for_type_support
 from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 
-from drone_stack.core.data import Frame, Request
+from drone_stack.core.data import Frame, Request, Status
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.stage import Inbox, Message, Stage, step_if_due
 from drone_stack.core.topics import BY_NAME, Topic
@@ -28,6 +28,7 @@ from drone_stack.messages.outgoing import typestore
 FRAME_DEPTH = 10
 DEPTH = 100
 LOG_PERIOD_S = 5.0
+UNSTAMPED = (Status, Request)
 
 
 @contextmanager
@@ -75,6 +76,7 @@ class StageNode:
         self.inbox = Inbox()
         self._node, self._stage = node, stage
         self._arrived: list[tuple[Topic[Any], Any]] = []  # each with its CDR bytes
+        self._received: Counter[Topic[Any]] = Counter()  # since the last step
         self._unmatched: set[Topic[Any]] = set()
         self._subscriptions, self._publishers, self._clients = {}, {}, {}
         for topic in stage.inputs:
@@ -109,7 +111,7 @@ class StageNode:
 
     def has_received(self, expected: Counter[Topic[Any]]) -> bool:
         """Whether so many messages of each topic have come since the last `step`."""
-        return Counter(topic for topic, _ in self._arrived) >= expected
+        return all(self._received[topic] >= count for topic, count in expected.items())
 
     def step(self, now: float, sent_at: Mapping[Topic[Any], float]) -> list[Message]:
         self.take_in(now, sent_at)
@@ -122,14 +124,18 @@ class StageNode:
     def take_in(self, now: float, sent_at: Mapping[Topic[Any], float] | None = None) -> None:
         """Fill the inbox. `sent_at` dates messages that have no stamp; the default is `now`."""
         for topic, raw in self._arrived:
-            stamp = (sent_at or {}).get(topic, now)
-            try:
-                datum = Request(stamp) if topic.kind is Request else decode(topic, raw, stamp)
-            except DroneStackError as error:
-                self._warn(f"dropped a message on {topic.name}: {error}")
-            else:
-                self.inbox.put(topic, datum)
+            self._read(topic, raw, (sent_at or {}).get(topic, now))
         self._arrived.clear()
+        self._received.clear()
+
+    def take_in_stamped(self) -> None:
+        """As much of `take_in` as can be done without knowing the time."""
+        arrived, self._arrived = self._arrived, []
+        for topic, raw in arrived:
+            if topic.kind in UNSTAMPED:
+                self._arrived.append((topic, raw))
+            else:
+                self._read(topic, raw, 0.0)
 
     def send(self, messages: list[Message]) -> None:
         for topic, datum in messages:
@@ -140,20 +146,32 @@ class StageNode:
             else:
                 self._warn(f"nothing serves {topic.name}")
 
+    def _read(self, topic: Topic[Any], raw: bytes, sent_at: float) -> None:
+        try:
+            datum = Request(sent_at) if topic.kind is Request else decode(topic, raw, sent_at)
+        except DroneStackError as error:
+            self._warn(f"dropped a message on {topic.name}: {error}")
+        else:
+            self.inbox.put(topic, datum)
+
     def _subscribe(self, topic: Topic[Any], qos: QoSProfile) -> Any:
         strict = qos.reliability is ReliabilityPolicy.RELIABLE
         on_mismatch = (lambda _: self._unmatched.add(topic)) if strict else None
         return self._node.create_subscription(
             _message_class(topic),
             topic.name,
-            lambda raw: self._arrived.append((topic, raw)),
+            partial(self._arrive, topic),
             qos,
             event_callbacks=SubscriptionEventCallbacks(incompatible_qos=on_mismatch),
             raw=True,
         )
 
+    def _arrive(self, topic: Topic[Any], raw: bytes) -> None:
+        self._arrived.append((topic, raw))
+        self._received[topic] += 1
+
     def _serve(self, topic: Topic[Any], _request: Any, response: Any) -> Any:
-        self._arrived.append((topic, b""))
+        self._arrive(topic, b"")
         response.success, response.message = True, "received"
         return response
 

@@ -7,6 +7,8 @@ from functools import partial
 from multiprocessing.connection import Connection
 
 from drone_stack.core.clock import Clock
+from drone_stack.core.stage import Message
+from drone_stack.core.topics import FRONT_IMAGE
 from drone_stack.nodes.parameters import show_settings
 from drone_stack.nodes.stage_node import StageNode, load_message_types, ros_node
 from drone_stack.pipeline.live.cockpit import Ports, live
@@ -21,6 +23,10 @@ class VehicleNode(StageNode):
     def wait(self, pipe: Connection | None, clock: Clock) -> None:
         self.receive(PIPE_POLL_S)
         self.take_in(clock())
+
+    def send(self, messages: list[Message]) -> None:
+        """The front frame first, as it has furthest to go. The rest by topic, to be batched."""
+        super().send(sorted(messages, key=lambda m: (m.topic is not FRONT_IMAGE, m.topic.name)))
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """What a flight's command and a stage's process tell each other, over a private pipe."""
 
+import select
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -17,7 +18,10 @@ POLL_S = 0.05  # waits are counted in polls, so that a suspended machine is not 
 
 
 def speaks_within(pipe: Connection, seconds: float) -> bool:
-    return pipe.poll() or any(pipe.poll(POLL_S) for _ in range(round(seconds / POLL_S)))
+    poll = select.poll()  # the pipe's own makes a selector for each call
+    poll.register(pipe, select.POLLIN)
+    polls = round(seconds / POLL_S)
+    return any(poll.poll(1e3 * POLL_S) for _ in range(polls)) if polls else bool(poll.poll(0))
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,11 @@ class Turn:
     delivered: list[Message] = field(default_factory=list)  # from the conductor's caller
 
 
-Order = Build | Discover | Turn | Message
+class Prepare:
+    """Not answered: a turn is near, so read what has arrived while another node works."""
+
+
+Order = Build | Discover | Prepare | Turn | Message
 
 
 @dataclass(frozen=True)
