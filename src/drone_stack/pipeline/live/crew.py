@@ -13,6 +13,7 @@ from drone_stack.pipeline.live.vehicle_process import VehicleProcess
 from drone_stack.pipeline.plan import FlightPlan
 from drone_stack.pipeline.runner import Runner
 from drone_stack.pipeline.turns import CLOCK_OWNER, Done
+from drone_stack.pipeline.wired import Wired, as_received
 
 
 class Crew(Protocol):
@@ -62,7 +63,7 @@ class InProcess:
     def start(self, plan: FlightPlan, watched: Iterable[Topic[Any]]) -> None:
         stages = []
         for name in crew_names(plan):
-            stage = build_stage(name, plan)
+            stage = Wired(build_stage(name, plan))
             stages.append(stage if name == "mission" else Threaded(stage))
             self._open.callback(stages[-1].close)
         self._runner = Runner([*stages[:-1], _Relay(self.vehicle), stages[-1]])
@@ -71,7 +72,7 @@ class InProcess:
         self._runner.deliver(message)
 
     def tick(self, now: float, sensed: Done | None) -> list[Message]:
-        messages = sensed.watched if sensed else []
+        messages = list(as_received(sensed.watched, sensed.now)) if sensed else []
         self.signalled |= bool(sensed and sensed.signalled)
         for message in messages:
             self.deliver(message)
