@@ -22,7 +22,7 @@ def calls(log):
 
 
 class Toy(Driver):
-    """The address is the file of its calls. TOY_LANDING_S and TOY_OBJECTION vary it."""
+    """The address is the file of its calls. Variables named TOY_… vary it."""
 
     sensors = (topics.ODOMETRY, topics.BATTERY)
 
@@ -30,6 +30,7 @@ class Toy(Driver):
         self._log = link.address
         self._modes = [(at, call) for at, _, call, _ in calls(self._log) if call != "move"]
         self._note("connect")
+        time.sleep(float(os.getenv("TOY_CONNECTING_S", "0")))
 
     def _note(self, call, speed=0.0):
         with Path(self._log).open("a") as file:

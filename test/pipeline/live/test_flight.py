@@ -135,6 +135,14 @@ def test_the_vehicle_lands_without_the_command(flight, number, ros):
     assert list(open_recording(flight.out / "flight").messages([topics.ODOMETRY]))
 
 
+def test_a_stop_signal_to_a_vehicle_that_is_connecting_prevents_the_take_off(flight):
+    arguments = ("--mission", "stay.yaml", "--out", flight.out, "--no-ros")
+    flight.start("fly", *arguments, TOY_CONNECTING_S="0.7")
+    os.kill(flight.wait_for("connect")[1], signal.SIGTERM)
+    assert "told to stop" in flight.end()
+    assert flight.modes == ["connect", "close"] and not flight.out.exists()
+
+
 def test_the_emergency_key_cuts_the_motors(flight):
     flight.fly("--no-ros")
     flight.type(b"!")

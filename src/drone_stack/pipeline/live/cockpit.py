@@ -11,8 +11,7 @@ from typing import Protocol
 from drone_stack.core import topics
 from drone_stack.core.clock import Clock
 from drone_stack.core.data import Request
-from drone_stack.core.errors import EXPECTED
-from drone_stack.core.signals import caught_signals
+from drone_stack.core.errors import EXPECTED, DroneStackError
 from drone_stack.core.stage import TICK_S, Inbox, Message
 from drone_stack.pipeline.live.supervisor import Beat, supervise
 from drone_stack.pipeline.turns import POLL_S, Build, Done, Turn
@@ -44,12 +43,16 @@ class PipeOnly:
 
 
 class Cockpit:
-    def __init__(self, stage: VehicleStage, ports: Ports, build: Build, pipe: Connection) -> None:
+    def __init__(
+        self, stage: VehicleStage, ports: Ports, build: Build, pipe: Connection, signals: list[int]
+    ) -> None:
         self._stage, self._ports, self._watched = stage, ports, build.watched
         self._clock = build.clock or Clock()
         self._pipe: Connection | None = pipe  # None once the flight's command has gone
         self._sender = ThreadPoolExecutor(1)  # a frozen reader must not stop the watchdog
-        self._signals = caught_signals()
+        self._signals = signals
+        if signals and not stage.depends_on_us(self._clock()):
+            raise DroneStackError("the vehicle node was told to stop while it connected")
         self._sender.submit(pipe.send, (stage.inputs, stage.outputs))
 
     def run(self, beat: Beat) -> None:
@@ -95,14 +98,15 @@ class Cockpit:
 OpenPorts = Callable[[Build, VehicleStage], AbstractContextManager[Ports]]
 
 
-def live(open_ports: OpenPorts, build: Build, pipe: Connection, beat: Beat) -> None:
+def live(
+    open_ports: OpenPorts, build: Build, pipe: Connection, beat: Beat, signals: list[int]
+) -> None:
     """One life of the process. The vehicle comes first: it may be waiting to be stopped."""
-    caught_signals()
     try:
         stage = build.stage()
         assert isinstance(stage, VehicleStage)
         with closing(stage), open_ports(build, stage) as ports:
-            Cockpit(stage, ports, build, pipe).run(beat)
+            Cockpit(stage, ports, build, pipe, signals).run(beat)
     except EXPECTED as error:
         with suppress(ConnectionError):
             pipe.send(error)

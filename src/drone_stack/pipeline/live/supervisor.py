@@ -3,21 +3,20 @@
 import gc
 import multiprocessing
 import os
-import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Connection
 
-from drone_stack.core.signals import STOP_SIGNALS
+from drone_stack.core.signals import caught_signals, signals_handled
 from drone_stack.pipeline.turns import Build, speaks_within
 
 FROZEN_S = 1.0
 ON_THE_GROUND_S = 20.0  # where nothing is urgent, and the other nodes' start may starve it
 
 Beat = Callable[[bool], None]  # told whether the vehicle depends on the process
-Life = Callable[[Build, Connection, Beat], None]
+Life = Callable[[Build, Connection, Beat, list[int]], None]  # last, the stop signals so far
 
 
 def supervise(descriptors: str, life: Life) -> None:
@@ -25,6 +24,7 @@ def supervise(descriptors: str, life: Life) -> None:
 
     Each life is a fork, with everything imported, so a restart takes only the time to connect.
     """
+    signals = caught_signals()  # each life inherits the list, and goes on with its own copy
     pipes = [Connection(int(descriptor)) for descriptor in descriptors.split(",")]
     build = pipes[0].recv()
     gc.freeze()  # or a life's collector would write to, and so copy, every shared page
@@ -33,15 +33,16 @@ def supervise(descriptors: str, life: Life) -> None:
         beats, beat = context.Pipe(duplex=False)
         with pipes.pop(0) as pipe, beat, beats:
             os.set_blocking(beat.fileno(), False)  # were we killed, nobody would empty it
-            child = context.Process(target=life, args=(build, pipe, partial(_beat, beat)))
+            child = context.Process(target=life, args=(build, pipe, partial(_beat, beat), signals))
             child.start()
             assert child.pid
             pipe.close()
             beat.close()
-            for number in STOP_SIGNALS:
-                signal.signal(number, partial(_pass_on, child.pid))
-            if not _ended_in_time(beats):
-                child.kill()
+            with signals_handled(partial(_pass_on, child.pid)):
+                for number in signals:  # one may have come just after the fork
+                    os.kill(child.pid, number)
+                if not _ended_in_time(beats):
+                    child.kill()
             child.join()
         if child.exitcode == 0:
             return
