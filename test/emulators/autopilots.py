@@ -21,6 +21,7 @@ NORTH_FROM_START, START = rotation(yaw=2.0), np.array([4.0, -3.0, 0.2])
 AIDED, UNAIDED, CONSTANT_POSITION = 0b1_0110_1111, 0b1010_0101, 128
 DOWN, AHEAD = 25, 0
 DISARM_AFTER_S = 2.0
+STANDBY, ACTIVE, CRITICAL = 3, 4, 5
 
 
 def flipped(vector):
@@ -40,15 +41,18 @@ class Autopilot:
         self.kind, self.aided, self.battery_monitor = mavlink.MAV_TYPE_QUADROTOR, True, True
         self.loss, self.deaf, self.mute = 0.0, False, False
         self.refused = []  # commands
+        self.critical = False  # a failsafe's cause holds
+        self.other_id = 255  # of another device whose heartbeats it passes on
+        self.greeted_by = None  # the system id of the last heartbeat that it was sent
+        self.spool_up_s = 0.0  # from arming until it can lift
         self.sticks = np.zeros(3)  # the pilot's, in the level frame
         self.commands, self.modes, self.setpoints, self.bad_setpoints = [], [], 0, 0
         self._drone, self._peers, self._random = drone, set(), random.Random(0)
         self._mav = mavlink.MAVLink(self, SYSTEM, COMPONENT)
         self._mav.robust_parsing = True
-        self._ground_station = mavlink.MAVLink(self, 255, 190)
         self._periods, self._due = dict(self.PERIODS), {}
         self._requested = []
-        self._now, self._height, self._landed_at = 0.0, 0.0, 0.0
+        self._now = self._height = self._landed_at = self._armed_at = 0.0
         self._setpoint = Command(-math.inf)
 
     def write(self, packet):
@@ -76,6 +80,12 @@ class Autopilot:
 
     def arm(self):
         self.armed, self._landed_at = self.aided, self._now + 4 * DISARM_AFTER_S
+        self._armed_at = self._now
+
+    def run_flat(self):
+        """The battery's failsafe, set to return."""
+        self.critical = True
+        self.switch("RTL")
 
     def flip_switch(self, mode):
         """On the pilot's radio. The mode's own conditions hold for it too."""
@@ -90,7 +100,8 @@ class Autopilot:
     def _handle(self, message):
         kind = message.get_type()
         if kind == "HEARTBEAT":
-            self._greet(message.get_srcSystem())
+            self.greeted_by = message.get_srcSystem()
+            self._greet(self.greeted_by)
         elif getattr(message, "target_system", None) not in (0, SYSTEM):
             return
         elif kind == "PARAM_REQUEST_READ" and message.param_id in self.parameters:
@@ -156,7 +167,8 @@ class Autopilot:
             drone.land()
             return
         wanted = self._wanted() if self.mode == self.GUIDED else Command(self._now, self.sticks)
-        if drone.mode == "landed" and wanted.velocity[2] > 0.1:
+        spooled = self._now - self._armed_at >= self.spool_up_s
+        if drone.mode == "landed" and wanted.velocity[2] > 0.1 and spooled:
             drone.takeoff()
         if drone.mode == "landing" or (drone.mode == "taking_off" and self._height > 0.25):
             drone.break_off()
@@ -167,8 +179,12 @@ class Autopilot:
         odometry, imu = sensed[topics.ODOMETRY], sensed[topics.IMU]
         attitude = NORTH_FROM_START @ odometry.attitude
         if name == "HEARTBEAT":
-            self._ground_station.heartbeat_send(mavlink.MAV_TYPE_GCS, 8, 0, 0, 4)
-            mav.heartbeat_send(self.kind, self.ID, 1 + 128 * self.armed, self.MODES[self.mode], 4)
+            other = mavlink.MAVLink(self, self.other_id, 190)
+            other.heartbeat_send(mavlink.MAV_TYPE_GCS, 8, 0, 0, ACTIVE)
+            self._greet(self.other_id)
+            flags, state = 1 + 128 * self.armed, ACTIVE if self.armed else STANDBY
+            state = CRITICAL if self.critical else state
+            mav.heartbeat_send(self.kind, self.ID, flags, self.MODES[self.mode], state)
         elif name == "SYS_STATUS":
             percent = round(100 * self._drone.charge) if self.battery_monitor else -1
             mav.sys_status_send(0, 0, 0, 200, 15_800, -1, percent, 0, 0, 0, 0, 0, 0)
@@ -194,11 +210,18 @@ class Autopilot:
 
 class Px4(Autopilot):
     ID, GUIDED, PILOT_MODE = 12, "OFFBOARD", "POSCTL"
-    MODES = {"OFFBOARD": 6 << 16, "POSCTL": 3 << 16, "LAND": 4 << 16 | 6 << 24}  # noqa: RUF012
+    MODES = {"OFFBOARD": 6 << 16, "POSCTL": 3 << 16} | {
+        name: 4 << 16 | sub << 24 for name, sub in (("HOLD", 3), ("RTL", 5), ("LAND", 6))
+    }
     HEARTBEAT_ADJUSTABLE = False
     PERIODS = ((0, 1.0), (1, 1.0), (30, 0.1), (32, 1.0), (245, 1.0))
     PARAMETERS = (("COM_OBL_RC_ACT", 4), ("COM_OF_LOSS_T", 1.0), ("COM_LOW_BAT_ACT", 2))
-    _streaming_since, _in_failsafe = math.inf, False
+    _streaming_since, _lost_us = math.inf, False
+
+    def switch(self, mode):
+        if mode == self.PILOT_MODE:
+            self.critical = False
+        super().switch(mode)
 
     def _greet(self, system):
         pass
@@ -226,10 +249,10 @@ class Px4(Autopilot):
     def _watch_link(self):
         lost = self._now - self._setpoint.stamp > self.parameters["COM_OF_LOSS_T"]
         if self.mode == "OFFBOARD" and lost:
-            self._in_failsafe = self.parameters["COM_OBL_RC_ACT"] == 4
-            self.switch("LAND" if self._in_failsafe else "POSCTL")
-        elif self._in_failsafe and self.mode == "LAND" and not lost:  # its cause has passed
-            self._in_failsafe = False
+            self._lost_us = self.critical = self.parameters["COM_OBL_RC_ACT"] == 4
+            self.switch("LAND" if self._lost_us else "POSCTL")
+        elif self._lost_us and self.mode == "LAND" and not lost:  # its cause has passed
+            self._lost_us = self.critical = False
             self.switch("OFFBOARD")
 
     def _wanted(self):
@@ -246,14 +269,15 @@ class Px4(Autopilot):
 
 class ArduPilot(Autopilot):
     ID, GUIDED, PILOT_MODE = 3, "GUIDED", "LOITER"
-    MODES = {"GUIDED": 4, "LOITER": 5, "LAND": 9}  # noqa: RUF012
+    MODES = {"GUIDED": 4, "LOITER": 5, "RTL": 6, "LAND": 9}  # noqa: RUF012
     HEARTBEAT_ADJUSTABLE = True
     PERIODS = ((0, 1.0),)  # the rest must be asked for
     PARAMETERS = (
-        *(("FS_GCS_ENABLE", 5), ("SYSID_MYGCS", SYSTEM), ("FS_GCS_TIMEOUT", 5.0)),
+        *(("FS_GCS_ENABLE", 5), ("SYSID_MYGCS", 191), ("FS_GCS_TIMEOUT", 5.0)),
         *(("GUID_TIMEOUT", 1.0), ("BATT_FS_LOW_ACT", 1), ("FS_OPTIONS", 16)),
     )
-    _greeted_at, _climb_to = math.inf, None
+    _greeted_at, _climb_to, _lost_us = math.inf, None, False
+    legs_m = 0.0  # what its rangefinder, by which it takes off, reads on the ground
 
     def switch(self, mode):
         if mode != self.mode:
@@ -280,13 +304,15 @@ class ArduPilot(Autopilot):
     def _take_off(self, altitude):
         if not self.armed or self.mode != "GUIDED" or self._drone.airborne:
             return FAILED
-        self._climb_to = self._height + altitude
+        self._climb_to = self._height + altitude - self.legs_m
         return ACCEPTED
 
     def _watch_link(self):
         silent = self._now - self._greeted_at > self.parameters["FS_GCS_TIMEOUT"]
-        if silent and self.mode == "GUIDED" and self.parameters["FS_GCS_ENABLE"] == 5:
-            self.switch("LAND")
+        if silent != self._lost_us:  # when its cause passes, the mode stays
+            self._lost_us = self.critical = silent
+            if silent and self.mode == "GUIDED" and self.parameters["FS_GCS_ENABLE"] == 5:
+                self.switch("LAND")
 
     def _wanted(self):
         if self._climb_to is not None:

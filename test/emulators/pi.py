@@ -73,7 +73,7 @@ class Field:
 
     def state(self):
         autopilot, position = self._autopilot, self._drone.truth(0).position
-        told = ("armed", "commands", "modes", "setpoints", "bad_setpoints")
+        told = ("armed", "commands", "modes", "setpoints", "bad_setpoints", "greeted_by")
         return {key: getattr(autopilot, key) for key in told} | {
             "flight_mode": autopilot.mode,
             "from_goal_m": math.inf if self._goal is None else math.dist(self._goal, position),

@@ -44,6 +44,11 @@ class Vehicle(ABC):
         """Whether a pilot flies it by a radio of its own. It is then only sensed, or stopped."""
         return False
 
+    @property
+    def failsafe(self) -> str:
+        """While it is `piloted`, not by a person but by a failsafe of its own: that, in words."""
+        return ""
+
     @abstractmethod
     def takeoff(self) -> None: ...
 

@@ -151,6 +151,9 @@ class VehicleStage(Stage):
         state = self._vehicle.status
         if self._stopped:
             return Status(now, "crashed", "emergency stop")
+        if state in AIRBORNE and (failsafe := self._vehicle.failsafe):  # which ends in a landing
+            self._landing_cause = failsafe
+            return Status(now, "landing", failsafe)
         if (self._piloted or self._vehicle.piloted) and not self._shadow and state in AIRBORNE:
             return Status(now, state, topics.PILOTED)
         if state == "landed" and self._vehicle.objection:

@@ -16,8 +16,10 @@ from pymavlink.dialects.v20 import ardupilotmega as mavlink
 from drone_stack.core import topics
 from drone_stack.core.data import Command
 from drone_stack.core.errors import DroneStackError
+from drone_stack.core.stage import Inbox
 from drone_stack.vehicles.pi.driver import Pi
 from drone_stack.vehicles.settings import VehicleSettings
+from drone_stack.vehicles.stage import VehicleStage
 
 UNSAFE = {"FS_GCS_ENABLE": 0, "SYSID_MYGCS": 255, "GUID_TIMEOUT": 3.0, "FS_OPTIONS": 8}
 
@@ -55,11 +57,17 @@ def test_an_unfit_autopilot_is_not_armed_until_it_is_put_right(grounded, link):
         radio(grounded, aided=True)
         wait(lambda: all(name in pi.objection for name in UNSAFE))
         pi.takeoff()
-        radio(grounded, parameters=safe)
+        radio(grounded, parameters=safe, other_id=safe["SYSID_MYGCS"])
+        wait(lambda: "another device has system id 191" in pi.objection)
+        pi.takeoff()
+        radio(grounded, parameters=safe | {"SYSID_MYGCS": SYSTEM})
         wait(lambda: "battery monitor" in pi.objection)
         pi.takeoff()
         radio(grounded, battery_monitor=True)
         wait(lambda: not pi.objection)
+        wait(lambda: radio(grounded)["greeted_by"] == SYSTEM)
+        radio(grounded, parameters=safe, other_id=255)
+        wait(lambda: radio(grounded)["greeted_by"] == 191)
     assert radio(grounded)["commands"] == []
 
 
@@ -117,6 +125,18 @@ def test_started_in_the_air_it_does_not_take_off_again_and_lands_if_the_flight_f
             wait(lambda: not pi.piloted, pi)
             pi.move(Command(0.0))
             wait(lambda: radio(hello)["flight_mode"] == "LAND")
+
+
+def test_a_failsafe_is_reported_as_a_landing_with_its_cause(link):
+    with emulator("pi", "ardupilot", length=15) as running:
+        radio(running.hello, climb_to=3)
+        wait(lambda: radio(running.hello)["from_goal_m"] < 2.5)
+        radio(running.hello, critical=True, switch="RTL")
+        with closing(Pi(link(running.hello["address"], down_camera=""))) as pi:
+            sent = dict(VehicleStage(pi, VehicleSettings()).step(time.time(), Inbox()))
+    status = sent[topics.VEHICLE_STATUS]
+    assert (status.state, status.detail) == ("landing", "ArduPilot's own failsafe has taken over")
+    assert running.score["commands"] == []
 
 
 def test_a_silent_link_gives_no_data_and_then_recovers(grounded, link):

@@ -16,7 +16,7 @@ from drone_stack.simulation.worlds import build_world
 from drone_stack.vehicles.contract import Link
 from drone_stack.vehicles.pi.mavlink.autopilot import RATES_HZ
 from drone_stack.vehicles.pi.mavlink.control import TRIES, Control
-from drone_stack.vehicles.pi.mavlink.firmware import FIRMWARES
+from drone_stack.vehicles.pi.mavlink.firmware import ARDUPILOT, FIRMWARES
 from drone_stack.vehicles.pi.mavlink.telemetry import BootClock, Telemetry
 from drone_stack.vehicles.pi.mavlink.wire import Wire
 from drone_stack.vehicles.pi.settings import PiSettings
@@ -33,8 +33,9 @@ class Bench:
         self.autopilot = AUTOPILOTS[firmware](self.drone)
         self.wire = Wire(self.autopilot.address)
         self.wire.aim_at(SYSTEM, COMPONENT)
+        self.wire.speak_as(191)
         self.wire.receive(0)
-        self.told = Telemetry(FIRMWARES[self.autopilot.ID](SYSTEM))
+        self.told = Telemetry(FIRMWARES[self.autopilot.ID])
         for message, rate_hz in (RATES_HZ | {self.told.firmware.estimator: 5}).items():
             self.wire.ask_rate(message, rate_hz)
         link = Link(None, PiSettings(), clock=lambda: self.now, autonomous=True)
@@ -199,7 +200,7 @@ def test_px4_s_integer_parameters_are_read_from_their_bytes(bench):
     bench.run(0.1)
     assert [rule.fault(bench.told.parameters) for rule in bench.told.firmware.failsafes] == [
         "",
-        "set COM_OF_LOSS_T to at most 1, not 5",
+        "set COM_OF_LOSS_T to 0.3 to 1, not 5",
         "set COM_LOW_BAT_ACT to 2 (land) or 3 (return), not 1",
     ]
 
@@ -252,14 +253,54 @@ def test_the_failsafes_that_we_ask_for_land_it_when_the_pi_loses_power(bench):
     assert math.dist(bench.moved[:2], before[:2]) < 2.5
 
 
-@only_px4
-def test_a_failsafe_is_not_ended_by_our_stream(bench):
+def test_a_failsafe_is_not_ended_by_our_return(bench):
     bench.fly()
     bench.powered = False
-    bench.run(1.5)
+    bench.run(8, until="landing")
+    bench.run(1)  # for a heartbeat
     bench.powered = True
+    bench.run(0.5)
+    assert "own failsafe" in bench.control.failsafe
     bench.run(8, until="landed")
-    assert bench.autopilot.modes == ["OFFBOARD", "LAND"]
+    assert bench.autopilot.modes == [bench.autopilot.GUIDED, "LAND"]
+
+
+def test_a_failsafe_is_told_from_a_pilot(bench):
+    control, autopilot = bench.control, bench.autopilot
+    bench.fly()
+    autopilot.run_flat()
+    bench.run(0.3)
+    assert control.piloted and "own failsafe" in control.failsafe
+    for mode in (autopilot.PILOT_MODE, "RTL"):  # ArduPilot goes on calling its state critical
+        autopilot.flip_switch(mode)
+        bench.run(0.3)
+        assert control.piloted and not control.failsafe
+
+
+@only_px4
+def test_a_pilot_can_hand_over_from_hold(bench):
+    bench.fly()
+    bench.autopilot.flip_switch("HOLD")
+    bench.run(2)
+    bench.autopilot.flip_switch("OFFBOARD")
+    bench.run(0.3)
+    assert not bench.control.piloted
+
+
+def test_a_slow_take_off_on_long_legs_reaches_its_height(bench):
+    bench.autopilot.spool_up_s, bench.autopilot.legs_m = 5.0, 0.4
+    bench.fly()
+    assert bench.newest(topics.ODOMETRY).position[2] > 1.75 and not bench.control.refusal
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("FS_GCS_ENABLE", 7), ("BATT_FS_LOW_ACT", 7), ("BATT_FS_LOW_ACT", 5), ("GUID_TIMEOUT", 0.1)],
+)
+def test_a_failsafe_that_hovers_falls_or_stutters_is_refused(name, value):
+    parameters = dict(AUTOPILOTS["ardupilot"].PARAMETERS) | {name: value}
+    (fault,) = filter(None, (rule.fault(parameters) for rule in ARDUPILOT.failsafes))
+    assert fault.startswith(f"set {name} to")
 
 
 def test_a_lost_estimate_ends_the_odometry_and_the_take_off(bench):

@@ -60,6 +60,10 @@ class Pi(Driver):
     def piloted(self) -> bool:
         return bool(self._autopilot and self._autopilot.piloted)
 
+    @property
+    def failsafe(self) -> str:
+        return self._autopilot.failsafe if self._autopilot else ""
+
     def takeoff(self) -> None:
         if not self.objection:
             self._order(lambda control: control.takeoff())

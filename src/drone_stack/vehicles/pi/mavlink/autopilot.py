@@ -33,11 +33,14 @@ MULTICOPTERS = (
     mavlink.MAV_TYPE_QUADROTOR,
     mavlink.MAV_TYPE_HEXAROTOR,
     mavlink.MAV_TYPE_OCTOROTOR,
+    mavlink.MAV_TYPE_DECAROTOR,
+    mavlink.MAV_TYPE_DODECAROTOR,
 )
 STEP_S = 0.02
 CHORES_S = 1.0
 SETTLE_S = 1.5  # for a healthy autopilot to answer all that is asked at the start
 CLOSE_S = 1.0
+GONE_S = 3.0  # another device on the link, after its last heartbeat
 
 
 class Autopilot:
@@ -49,6 +52,7 @@ class Autopilot:
         self._failure = ""  # why there is no link
         self._found = self._closed = False
         self._chores_at, self._sensed_at = -math.inf, math.inf
+        self._others: dict[int, float] = {}  # by system id: when another device last beat under it
         self._telemetry: Telemetry
         self._control: Control
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -82,6 +86,11 @@ class Autopilot:
     def piloted(self) -> bool:
         with self._lock:
             return self._control.piloted
+
+    @property
+    def failsafe(self) -> str:
+        with self._lock:
+            return self._control.failsafe
 
     @property
     def objection(self) -> str:
@@ -123,6 +132,11 @@ class Autopilot:
         faults = [rule.fault(told.parameters) for rule in told.firmware.failsafes]
         if any(faults):
             return f"{name}'s own failsafes are not set: {'; '.join(filter(None, faults))}"
+        if told.watched_id and now - self._others.get(told.watched_id, -math.inf) < GONE_S:
+            return (
+                f"another device has system id {told.watched_id}, and would hide the Pi's silence: "
+                f"set {' or '.join(told.firmware.watched_id)} to an id for the Pi alone"
+            )
         if not told.knows_charge:
             return f"{name} does not know its battery's charge: set up its battery monitor"
         return ""
@@ -156,10 +170,13 @@ class Autopilot:
 
     def _take_in(self, message: Any, now: float) -> None:
         source = (message.get_srcSystem(), message.get_srcComponent())
-        if not self._found and message.get_type() == "HEARTBEAT":
+        beats = message.get_type() == "HEARTBEAT"
+        if beats and not self._found:
             self._meet(message, source)
         if self._found and source == self._wire.target:
             self._telemetry.take_in(message, now)
+        elif beats:
+            self._others[source[0]] = now
 
     def _meet(self, heartbeat: Any, source: tuple[int, int]) -> None:
         if heartbeat.autopilot == mavlink.MAV_AUTOPILOT_INVALID:  # a ground station, or a gimbal
@@ -168,7 +185,7 @@ class Autopilot:
             self._failure = "is not a multicopter on PX4 or ArduPilot: connect to one"
             return
         self._wire.aim_at(*source)
-        self._telemetry = Telemetry(FIRMWARES[heartbeat.autopilot](source[0]))
+        self._telemetry = Telemetry(FIRMWARES[heartbeat.autopilot])
         self._control = Control(self._wire, self._telemetry, self._link)
         self._found, self._chores_at = True, -math.inf
 
@@ -180,6 +197,7 @@ class Autopilot:
         if not self._found:
             return
         told = self._telemetry
+        self._wire.speak_as(told.watched_id or self._wire.target[0])
         for message, rate_hz in (RATES_HZ | {told.firmware.estimator: ESTIMATOR_HZ}).items():
             if told.counts[message] < 0.6 * rate_hz * CHORES_S:
                 self._wire.ask_rate(message, rate_hz)

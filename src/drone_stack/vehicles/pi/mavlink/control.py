@@ -18,7 +18,7 @@ RETRY_S, TRIES = 0.5, 6
 STREAM_FIRST_S = 1.1
 SETPOINT_PERIOD_S = 0.15  # when no new command comes
 CLIMB_SPEED, SLOWEST_CLIMB = 1.0, 0.25  # m/s
-SPOOL_UP_S = 4.0
+SPOOL_UP_S = 8.0  # each waits after arming, and then raises its thrust slowly: up to 5 s
 ARRIVED_M = 0.2
 LOST_S = 1.0  # without odometry, in a take-off
 MODE_POLL_S, MODE_KNOWN_S = 0.15, 0.3
@@ -46,10 +46,15 @@ class Control:
 
     @property
     def piloted(self) -> bool:
-        """A failsafe's mode counts as a pilot's."""
+        """Whether a pilot or a failsafe flies it."""
         told = self._telemetry
         own_landing = self._phase in ("landing", "resuming") and self._in_land_mode()
         return told.armed and not (self._guided() or own_landing)
+
+    @property
+    def failsafe(self) -> str:
+        taken = self.piloted and self._telemetry.in_failsafe
+        return f"{self._firmware.name}'s own failsafe has taken over" if taken else ""
 
     @property
     def status(self) -> str:
@@ -127,10 +132,13 @@ class Control:
         self._refusal, self._refused_at = f"{self._firmware.name} {why}", self._now()
 
     def _streams(self) -> bool:
-        if self._phase in ("taking_off", "resuming"):  # it would cancel ArduPilot's take-off
-            return self._firmware.lives_on_setpoints
-        if self.piloted:
-            return self._link.autonomous and self._firmware.awaits_hand_over(self._telemetry.mode)
+        told, needed = self._telemetry, self._firmware.lives_on_setpoints
+        if self._phase == "taking_off":  # it would cancel ArduPilot's own, which can end short
+            return needed or told.landed_state == mavlink.MAV_LANDED_STATE_IN_AIR
+        if self._phase == "resuming":
+            return needed
+        if self.piloted:  # for a hand-over; but it would end PX4's failsafe
+            return needed and self._link.autonomous and not told.critical
         return self.status == "flying" and (self.in_charge or self._link.autonomous)
 
     def _guided(self) -> bool:

@@ -17,7 +17,9 @@ from drone_stack.vehicles.pi.mavlink.firmware import Firmware
 SILENT_S = 1.5
 PAIRED_S = 0.25  # two messages further apart are not of one moment
 CLOCK_DRIFT = 1e-3  # at most, between the autopilot's clock and ours
+UNHEARD = -1  # the mode, before the first heartbeat
 KEPT = 200  # data, for a reader that is late
+GROUND_STATION = 255  # the system id that they all take
 BAD_SIGNAL = 1  # DISTANCE_SENSOR.signal_quality; 0 means unknown
 # Both firmwares use these bits. Constant-position mode tells nothing: PX4 sets it at rest.
 HAS_VELOCITY = mavlink.ESTIMATOR_VELOCITY_HORIZ
@@ -45,7 +47,9 @@ class Telemetry:
         self.firmware = firmware
         self.data: deque[Message] = deque(maxlen=KEPT)
         self.counts: Counter[str] = Counter()  # by message, for whoever checks the rates
-        self.armed, self.mode = False, -1
+        self.armed, self.mode = False, UNHEARD
+        self.critical = False  # a failsafe's cause holds
+        self.in_failsafe = False  # one took it out of our mode, and no pilot has taken it since
         self.landed_state = mavlink.MAV_LANDED_STATE_UNDEFINED
         self.odometry: Odometry | None = None
         self.parameters: dict[str, float] = {}
@@ -63,6 +67,12 @@ class Telemetry:
     def airborne(self) -> bool:
         return self.armed and self.landed_state != mavlink.MAV_LANDED_STATE_ON_GROUND
 
+    @property
+    def watched_id(self) -> int | None:
+        """The system id whose silence sets its failsafe off, where it goes by one."""
+        values = (self.parameters.get(name, 0) for name in self.firmware.watched_id)
+        return next((int(value) for value in values if 0 < value < GROUND_STATION), None)
+
     def hears(self, message: str, now: float, within_s: float = SILENT_S) -> bool:
         return now - self._heard.get(message, -math.inf) <= within_s
 
@@ -76,8 +86,7 @@ class Telemetry:
         self.counts[kind] += 1
         match kind:
             case "HEARTBEAT":
-                self.armed = bool(message.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED)
-                self.mode = message.custom_mode
+                self._take_heartbeat(message)
             case "EXTENDED_SYS_STATE":
                 self.landed_state = message.landed_state
             case self.firmware.estimator:
@@ -102,6 +111,15 @@ class Telemetry:
                 self.results[message.command] = message.result
             case "STATUSTEXT" if message.severity <= mavlink.MAV_SEVERITY_WARNING:
                 self.warning = "".join(filter(str.isprintable, message.text)).strip()
+
+    def _take_heartbeat(self, message: Any) -> None:
+        """A failsafe's mode stays when its cause passes, and its cause when a pilot takes over."""
+        was_ours = self.mode in (UNHEARD, self.firmware.guided.reported)
+        self.armed = bool(message.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED)
+        self.mode = message.custom_mode
+        self.critical = message.system_status == mavlink.MAV_STATE_CRITICAL
+        self.in_failsafe |= was_ours and self.critical
+        self.in_failsafe &= self.armed and self.mode in self.firmware.failsafe_modes
 
     def _parameter(self, message: Any) -> float:
         if self.firmware.packs_integers and message.param_type == mavlink.MAV_PARAM_TYPE_INT32:

@@ -42,7 +42,11 @@ class Wire:
         self._mav.robust_parsing = True
 
     def aim_at(self, system: int, component: int) -> None:
-        self.target, self._mav.srcSystem = (system, component), system
+        self.target = system, component
+        self.speak_as(system)
+
+    def speak_as(self, system: int) -> None:
+        self._mav.srcSystem = system
 
     def receive(self, timeout_s: float) -> list[Any]:
         """Opens the link if need be. After an OSError it is closed, and may be tried again."""
