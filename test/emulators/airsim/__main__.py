@@ -95,7 +95,10 @@ class Emulator:
         drone = self._drone
         if self._task:
             call, velocity, yaw_rate, ends = self._task
-            if drone.time < ends and not (call.method == "land" and drone.mode == "landed"):
+            truth = drone.truth(0)
+            if call.method != "land" or (truth.attitude @ truth.velocity)[2] < -0.05:
+                self._sinking_at = drone.time
+            if drone.time < min(ends, self._sinking_at + 0.22):  # `land` takes that for the ground
                 drone.aim(velocity, yaw_rate)
             else:
                 self._end_task(True)
@@ -108,6 +111,7 @@ class Emulator:
     def _start_task(self, velocity, yaw_rate, seconds):
         self._end_task(False)
         self._notes["left_alone"] |= self._call.method == "land"
+        self._sinking_at = self._drone.time
         self._task = self._call, velocity, yaw_rate, self._drone.time + seconds
         self._drone.aim(velocity, yaw_rate)
         return LATER

@@ -57,10 +57,12 @@ def test_left_is_left_and_a_driver_that_is_restarted_in_the_air_lands():
             flight.vehicle.takeoff()
             flight.until_it_is("flying")
             flight.until(lambda: flight.odometry.position[1] > 1, (0, 1, 0))
-            flight.until(lambda: heading(flight.odometry.attitude) > 0.8, (0, 0, 0), 1.0)
+            flight.until(lambda: heading(flight.odometry.attitude) > 0.8, (0, 0, 1), 1.0)
             odometry, heard = flight.odometry, flight.heard
         with closing(Flight(airsim.hello["address"])) as heir:
             assert (heir.vehicle.status, heir.vehicle.piloted) == ("flying", False)
+            heir.until(lambda: len(heir.heard[topics.ODOMETRY]) > 12)
+            assert heir.odometry.velocity[2] < -0.1  # it was left in a climb
             heir.vehicle.land()
             heir.until_it_is("landed")
     # It faced the world's y, so its left is the world's -x.

@@ -14,6 +14,7 @@ from drone_stack.vehicles.airsim.rpc import Connection
 
 FREE_YAW = 0  # the drivetrain
 LAND_TIMEOUT_S = 600.0
+SINK_SPEED, SINK_S = 0.7, 1.0  # enough to end the fastest climb
 UPWARDS = 0.7  # least vertical part of a direction that counts as up, or as down
 
 
@@ -97,15 +98,18 @@ class Api:
             self.connection.call("enableApiControl", False, self._vehicle)
         return bool(obeyed)
 
-    def move(self, velocity: Array, yaw_rate: float, seconds: float) -> None:
-        """AirSim holds its position after `seconds`, whatever has become of us."""
+    def move(self, velocity: Array, yaw_rate: float, seconds: float) -> int:
+        """The call. AirSim answers it and holds its position after `seconds`, with us or not."""
         turning = self._dialect.pack(is_rate=True, yaw_or_rate=-math.degrees(yaw_rate))
         ned = (velocity @ ENU_FROM_NED).tolist()
-        self.connection.send("moveByVelocity", *ned, seconds, FREE_YAW, turning, self._vehicle)
+        arguments = (*ned, seconds, FREE_YAW, turning, self._vehicle)
+        return self.connection.send("moveByVelocity", *arguments)
 
     def land_alone(self) -> None:
         """AirSim's own slow landing, which goes on after we have left."""
         self.connection.call("ping")  # or the last `move` could overtake it, and so cancel it
+        # `land` gives up after 0.2 s without a descent, so one is begun for it.
+        self.connection.results(self.move(np.array([0, 0, -SINK_SPEED]), 0.0, SINK_S))
         self.connection.send("land", LAND_TIMEOUT_S, self._vehicle)
 
     def set_weather(self, levels: dict[int, float]) -> None:
