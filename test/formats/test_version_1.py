@@ -11,7 +11,7 @@ from drone_stack.navigation.mission.steps import load_mission
 from drone_stack.perception.locator.store import open_flyable_route
 from drone_stack.recordings.reader import open_recording
 from drone_stack.vehicles.pi.imu.bias import Bias
-from drone_stack.vehicles.tello.traits import load_traits
+from drone_stack.vehicles.tello.traits import Traits
 
 STORED = Path(__file__).with_name("version_1")
 
@@ -69,6 +69,6 @@ def test_a_run_replays_with_its_own_plan(printed, tmp_path):
 
 
 def test_calibrations_keep_their_values():
-    tello = load_traits(STORED / "tello_calibration.yaml")
+    tello = Traits.read(STORED / "tello_calibration.yaml")
     assert (tello.video_delay_s, tello.velocity_signs) == (0.25, (-1, 1, 1))
     assert Bias.read(STORED / "mpu6050.yaml").gyro == (0.01, -0.02, 0.003)

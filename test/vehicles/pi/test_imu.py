@@ -157,7 +157,7 @@ def test_a_calibration_that_cannot_be_right_is_refused(force, shake, words):
 def test_a_bias_file_that_cannot_be_used_is_named(link, text):
     user_file(BIAS_FILE).parent.mkdir(parents=True)
     user_file(BIAS_FILE).write_text(text)
-    with pytest.raises(DroneStackError, match=rf"{BIAS_FILE}.*calibrate again"):
+    with pytest.raises(DroneStackError, match=rf"{BIAS_FILE}.*doctor pi --calibrate"):
         Pi(link())
 
 

@@ -6,7 +6,7 @@ from emulators.tello.bench import Bench
 from drone_stack.vehicles.contract import Link
 from drone_stack.vehicles.tello import driver
 from drone_stack.vehicles.tello.settings import TelloSettings
-from drone_stack.vehicles.tello.traits import TYPICAL, save_traits, traits_file
+from drone_stack.vehicles.tello.traits import TYPICAL, traits_file
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def calibrated():
 
     def save(**changes):
         traits = {"full_climb": 0.7, "speed_scale": 1.45, "climb_scale": 1.45} | changes
-        save_traits(TYPICAL.model_copy(update=traits), traits_file(TelloSettings()))
+        TYPICAL.model_copy(update=traits).write(traits_file(TelloSettings()))
 
     return save
 

@@ -1,6 +1,7 @@
 """Whole flights against the emulated firmware, in simulated time."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from drone_stack.vehicles.stage import VehicleStage
 from drone_stack.vehicles.tello.flight import Flight
 from drone_stack.vehicles.tello.settings import TelloSettings
 from drone_stack.vehicles.tello.state import State
-from drone_stack.vehicles.tello.traits import load_traits, traits_file
+from drone_stack.vehicles.tello.traits import Traits, traits_file
 
 STOP = "rc 0 0 0 0"
 
@@ -41,6 +42,10 @@ def flying(bench):
 
 def truth(bench):
     return bench.simulator.drone.truth(bench.clock())
+
+
+def drifting(obey, drift, command):
+    obey(Command(command.stamp, command.velocity + drift, command.yaw_rate))
 
 
 CONVENTIONS = {
@@ -177,6 +182,18 @@ def test_takeoff_is_sent_again_only_if_the_motors_never_started():
     assert sent == ["takeoff"] * 2
 
 
+def test_it_keeps_its_height_though_its_own_velocities_drift(on_bench, calibrated):
+    calibrated()
+    bench = on_bench("--card", autonomous=True)
+    sinking = np.array([0, 0, -0.1])
+    bench.simulator.drone.command = partial(drifting, bench.simulator.drone.command, sinking)
+    run(flying(bench), 3, (0, 0, 0.3))
+    run(bench, 5, (0, 0, 0))
+    before = truth(bench).position[2]
+    run(bench, 15, (0, 0, 0))
+    assert truth(bench).position[2] == pytest.approx(before, abs=0.3)
+
+
 def test_down_frames_come_only_while_wanted_and_nose_up(on_bench):
     bench = flying(on_bench("--edu"))
     assert topics.DOWN_IMAGE in bench.tello.sensors
@@ -207,7 +224,7 @@ def test_the_hop_measures_an_unusual_tello(on_bench):
         bench.filming = "video" in line
 
     bench.tello.calibrate(say, confirm=lambda _: None)
-    traits, drone = load_traits(traits_file(TelloSettings())), bench.simulator.drone
+    traits, drone = Traits.read(traits_file(TelloSettings())), bench.simulator.drone
     assert (drone.mode, drone.contacts) == ("landed", [])
     assert (traits.velocity_frame, traits.velocity_signs) == ("body", (-1, 1, -1))
     assert traits.yaw_sign == -1
@@ -238,4 +255,4 @@ def test_a_bad_calibration_file_names_its_key(calibrated, old, new, named):
     file = traits_file(TelloSettings())
     file.write_text(file.read_text().replace(old, new))
     with pytest.raises(DroneStackError, match=f"{named}.*--calibrate"):
-        load_traits(file)
+        Traits.read(file)

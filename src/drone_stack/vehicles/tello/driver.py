@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 
+import numpy as np
+
 from drone_stack.core import topics
 from drone_stack.core.data import Battery, Command, Diagnostic, Range
 from drone_stack.core.errors import DroneStackError
@@ -11,6 +13,7 @@ from drone_stack.core.files import shipped
 from drone_stack.core.stage import Message
 from drone_stack.vehicles.contract import Driver, Link
 from drone_stack.vehicles.tello.cameras import Cameras
+from drone_stack.vehicles.tello.climb_trim import ClimbTrim
 from drone_stack.vehicles.tello.fit import fit_traits
 from drone_stack.vehicles.tello.hop import Hop
 from drone_stack.vehicles.tello.odometer import Odometer, level_velocity, sticks_for
@@ -18,13 +21,7 @@ from drone_stack.vehicles.tello.radio import JOIN_WIFI, Radio
 from drone_stack.vehicles.tello.session import Session
 from drone_stack.vehicles.tello.settings import TelloSettings
 from drone_stack.vehicles.tello.state import State
-from drone_stack.vehicles.tello.traits import (
-    CALIBRATE,
-    TYPICAL,
-    load_traits,
-    save_traits,
-    traits_file,
-)
+from drone_stack.vehicles.tello.traits import TYPICAL, Traits, traits_file
 from drone_stack.vehicles.tello.watch import Watch
 
 SENSORS = (
@@ -35,7 +32,7 @@ REPORT_PERIOD_S = 1.0
 NO_DOWN_CAMERA = "this Tello has no down camera"
 WRONG_WAY = (
     "the Tello's velocities point away from its sticks, so their sign or frame is wrong, "
-    f"or a draught carries it off: run {CALIBRATE}"
+    f"or a draught carries it off: run {Traits.command}"
 )
 REMEDIES = {
     "motor stop": "charge it, and see that the propellers turn freely",
@@ -50,9 +47,9 @@ class Tello(Driver):
         self._link, self._clock = link, link.clock
         self._settings: TelloSettings = link.settings or TelloSettings()
         self._file = traits_file(self._settings)
-        saved = load_traits(self._file)
+        saved = Traits.read(self._file)
         self._calibrated, self._traits = saved is not None, saved or TYPICAL
-        self._odometer, self._watch = Odometer(self._traits), Watch()
+        self._odometer, self._watch, self._trim = Odometer(self._traits), Watch(), ClimbTrim()
         self._report_at, self._lacks_down = -math.inf, False
         with ExitStack() as opened:
             self._cameras = Cameras(self._settings, link.vehicle)
@@ -83,7 +80,7 @@ class Tello(Driver):
         if unfit := self._unfitness():
             return unfit
         if self._link.autonomous and not self._calibrated:
-            return f"the Tello is not calibrated ({self._file} is missing): run {CALIBRATE}"
+            return f"the Tello is not calibrated ({self._file} is missing): run {Traits.command}"
         return WRONG_WAY if self._watch.alarmed else ""
 
     def takeoff(self) -> None:
@@ -93,7 +90,9 @@ class Tello(Driver):
     def move(self, command: Command) -> None:
         now, command = self._clock(), command if command.finite else Command(command.stamp)
         self._watch.commanded(now, command.velocity)
-        self._flight.move(now, sticks_for(command, self._traits))
+        *level, climb = command.velocity
+        trimmed = Command(now, np.array([*level, self._trim.trimmed(now, climb)]), command.yaw_rate)
+        self._flight.move(now, sticks_for(trimmed, self._traits))
 
     def land(self) -> None:
         self._flight.land(self._clock())
@@ -119,7 +118,7 @@ class Tello(Driver):
             raise DroneStackError(unfit)
         log = Hop(self._session, self._unfitness, say).fly()
         traits = fit_traits(log)
-        save_traits(traits, self._file)
+        traits.write(self._file)
         for name, value in traits.model_dump(exclude={"version"}).items():
             say(f"{name}: {value}")
         say(f"saved in {self._file}")
@@ -144,7 +143,10 @@ class Tello(Driver):
         if self.status == "flying":
             self._watch.measured(state.stamp, level_velocity(state, self._traits))
         if not self._watch.alarmed:  # without odometry the mission hovers, then lands
-            yield Message(topics.ODOMETRY, self._odometer.update(state, self._flight.aloft))
+            odometry = self._odometer.update(state, self._flight.aloft)
+            if self._link.autonomous and state.range_m < math.inf:
+                self._trim.measured(state.stamp, float(odometry.position[2]))
+            yield Message(topics.ODOMETRY, odometry)
         yield Message(topics.RANGE, Range(state.stamp, state.range_m))
         yield Message(topics.BATTERY, Battery(state.stamp, state.battery))
 

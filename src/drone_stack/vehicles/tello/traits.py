@@ -4,22 +4,19 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import pydantic
-import yaml
 
-from drone_stack.core.errors import DroneStackError
-from drone_stack.core.files import user_file, written_whole
-from drone_stack.core.settings import Section, read_yaml, validated
+from drone_stack.core.files import user_file
+from drone_stack.vehicles.measured import Measured
 from drone_stack.vehicles.tello.settings import TelloSettings
-
-CALIBRATE = "drone-stack doctor tello --calibrate"
 
 Sign = Literal[-1, 1]
 VelocityFrame = Literal["world", "body"]
 Gain = Annotated[float, pydantic.Field(ge=0.2, le=5)]
 
 
-class Traits(Section):
-    version: Literal[1]
+class Traits(Measured):
+    command = "drone-stack doctor tello --calibrate"
+
     video_delay_s: float = pydantic.Field(ge=0, le=1)  # behind the state
     full_speed: Gain  # m/s at full stick
     full_climb: Gain  # m/s
@@ -48,19 +45,3 @@ TYPICAL = Traits(
 
 def traits_file(settings: TelloSettings) -> Path:
     return (settings.calibration or user_file("tello_calibration.yaml")).expanduser()
-
-
-def load_traits(file: Path) -> Traits | None:
-    """None if this Tello has not been calibrated."""
-    if not file.exists():
-        return None
-    try:
-        return validated(Traits, read_yaml(file), file)
-    except DroneStackError as error:
-        raise DroneStackError(f"{error}: correct it, or remove it and run {CALIBRATE}") from error
-
-
-def save_traits(traits: Traits, file: Path) -> None:
-    values = traits.model_dump(mode="json")
-    with written_whole(file) as scratch:
-        scratch.write_text(yaml.safe_dump(values, sort_keys=False, default_flow_style=None))

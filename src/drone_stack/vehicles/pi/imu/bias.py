@@ -2,16 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Literal
 
 import numpy as np
-import yaml
 
 from drone_stack.core.errors import DroneStackError
-from drone_stack.core.files import written_whole
 from drone_stack.core.geometry import GRAVITY, Array
-from drone_stack.core.settings import Section, read_yaml, validated
+from drone_stack.vehicles.measured import Measured
 from drone_stack.vehicles.pi.imu.chip import Reading
 
 LEAST_READINGS = 100
@@ -22,23 +18,13 @@ MAX_GYRO_BIAS = math.radians(25)
 MAX_ACCELEROMETER_BIAS = 0.25 * GRAVITY
 
 
-class Bias(Section):
+class Bias(Measured):
     """In the chip's frame, so that it holds when the chip is mounted anew."""
 
-    version: Literal[1]
+    command = "drone-stack doctor pi --calibrate"
+
     gyro: tuple[float, float, float]  # rad/s
     accelerometer: tuple[float, float, float]  # m/s²
-
-    @classmethod
-    def read(cls, file: Path) -> "Bias":
-        try:
-            return validated(cls, read_yaml(file), file)
-        except DroneStackError as error:
-            raise DroneStackError(f"{error}: delete it, and calibrate again") from error
-
-    def write(self, file: Path) -> None:
-        with written_whole(file) as scratch:
-            scratch.write_text(yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False))
 
 
 def measured(readings: Sequence[Reading], up: Array) -> Bias:

@@ -35,7 +35,7 @@ class Mpu6050:
         mounting = (settings.imu_roll_deg, settings.imu_pitch_deg, settings.imu_yaw_deg)
         self._body_from_chip = rotation(*np.radians(mounting))
         self.bias_file = user_file(BIAS_FILE)
-        self._bias = Bias.read(self.bias_file) if self.bias_file.exists() else None
+        self._bias = Bias.read(self.bias_file)
         self._chip = Chip(settings.i2c_bus, settings.i2c_address)
         self._filter = AttitudeFilter()
         self._readings: deque[Reading] = deque(maxlen=KEPT)
@@ -72,7 +72,7 @@ class Mpu6050:
         return [self._unread.popleft() for _ in range(len(self._unread))]
 
     def health(self, now: float) -> Diagnostic:
-        fault = "" if self._bias else "not calibrated: run drone-stack doctor pi --calibrate"
+        fault = "" if self._bias else f"not calibrated: run {Bias.command}"
         if (silent_s := now - self._read_at) > LONGEST_STEP_S:
             fault = f"no reading for {silent_s:.1f} s: check its wires"
         counts = (
