@@ -21,6 +21,8 @@ steering:
   reaction: 1.2
   braking: 0.8
   max_age: 0.8
+floor:
+  check: true
 mission:
   max_speed: 0.8
   max_climb: 0.5

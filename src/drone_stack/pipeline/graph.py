@@ -146,8 +146,11 @@ def _steering(plan: FlightPlan) -> Stage:
 
 
 def _landing_zone(plan: FlightPlan) -> Stage:
+    from drone_stack.navigation.floor.stage import FloorCheck
     from drone_stack.navigation.landing.stage import LandingZone
 
+    if plan.checks_floor:
+        return FloorCheck(plan.settings.floor)
     return LandingZone(plan.settings.landing_zone)
 
 

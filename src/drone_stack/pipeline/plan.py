@@ -58,6 +58,11 @@ class FlightPlan(Section):
         room = self.settings.mission.ceiling_m >= self.settings.landing_zone.search_height_m
         return room and "down" in self.cameras
 
+    @property
+    def checks_floor(self) -> bool:
+        """Whether `land_safely` only looks that the floor is bare, for want of height."""
+        return self.settings.floor.check and "down" in self.cameras and not self.can_find_ground
+
     def save(self) -> None:
         if self.task != "record":
             (self.out / PLAN_NAME).write_text(self.model_dump_json(indent=1))

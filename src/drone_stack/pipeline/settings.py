@@ -5,6 +5,7 @@ from typing import Any
 
 from drone_stack.core.settings import Section, read_yaml, validated
 from drone_stack.navigation.avoidance.settings import AvoidanceSettings
+from drone_stack.navigation.floor.settings import FloorSettings
 from drone_stack.navigation.guidance.settings import GuidanceSettings
 from drone_stack.navigation.landing.settings import LandingSettings
 from drone_stack.navigation.mission.gate import MissionSettings
@@ -27,6 +28,7 @@ class Settings(Section):
     avoidance: AvoidanceSettings = AvoidanceSettings()
     steering: SteeringSettings = SteeringSettings()
     landing_zone: LandingSettings = LandingSettings()
+    floor: FloorSettings = FloorSettings()
     mission: MissionSettings = MissionSettings()
     recorder: RecorderSettings = RecorderSettings()
     teleop: TeleopSettings = TeleopSettings()

@@ -28,7 +28,7 @@ def fitted(plan: FlightPlan, sensors: Collection[topics.Topic[Any]]) -> FlightPl
     for action in ("follow_route", "explore"):
         if action in actions and "front" not in cameras:
             raise DroneStackError(f"{vehicle} has no front camera, which {action} needs")
-    if "land_safely" in actions and not plan.can_find_ground:
+    if "land_safely" in actions and not (plan.can_find_ground or plan.checks_floor):
         lack = "has no down camera"
         if "down" in cameras:
             lack = "has a mission.ceiling_m under landing_zone.search_height_m"

@@ -1,0 +1,1 @@
+"""Landing indoors, on bare floor."""
