@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from mcap.writer import Writer
 
 from drone_stack.core.data import Frame, Request
 from drone_stack.core.errors import DroneStackError
@@ -21,11 +20,12 @@ from drone_stack.core.topics import DOWN_IMAGE, LANDING_MASK, MISSION_STATE, VEH
 from drone_stack.messages import codec
 from drone_stack.messages.outgoing import nanoseconds, typestore
 from drone_stack.recordings.bags.metadata import FORMAT_KEY, FORMAT_VERSION, write_metadata
+from drone_stack.recordings.bags.writer import BagWriter
 
 STORAGE_FILE = "flight_0.mcap"
 FLUSH_PERIOD_S = 0.5
 IDLE_AFTER_S = 60.0  # of waiting on the ground, after which nothing is recorded until it ends
-CHUNK_BYTES = 2**23  # reached only between rare flushes; each chunk's index stays in memory
+CHUNK_BYTES = 2**23  # reached only between rare flushes
 RESERVE_BYTES = 64_000_000  # left free for the bag's index, the summary and the report
 
 # Keep the last 1, reliably, for late subscribers: in rmw's numbering. Zero times are defaults.
@@ -58,7 +58,7 @@ class Recorder(Stage):
             raise DroneStackError(f"{folder} already holds a recording")
         folder.mkdir(parents=True, exist_ok=True)
         self._file = self._path.open("xb")
-        self._writer = Writer(self._file, chunk_size=CHUNK_BYTES)
+        self._writer = BagWriter(self._file, folder, CHUNK_BYTES)
         self._writer.start(profile="ros2")
         self._writer.add_metadata("drone_stack", {FORMAT_KEY: str(FORMAT_VERSION)})
         self._schemas: dict[str, int] = {}
