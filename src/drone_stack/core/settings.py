@@ -1,5 +1,6 @@
 """Settings are declared once, beside the code that uses them, with a unit and help text."""
 
+import re
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -10,6 +11,7 @@ from pydantic.fields import FieldInfo
 from drone_stack.core.errors import DroneStackError, unknown_name
 
 MAX_YAML_BYTES = 1_000_000
+FALSE_SPACE = re.compile(r"""^(?:[^#"'\n]*[:,-])? *\N{NO-BREAK SPACE}""", re.MULTILINE)
 
 M = TypeVar("M", bound=pydantic.BaseModel)
 
@@ -55,11 +57,31 @@ def validated(model: type[M], values: Any, source: object) -> M:
         raise DroneStackError(": ".join(filter(None, parts))) from error
 
 
+class _Loader(yaml.SafeLoader):
+    """Names two mistakes that YAML would take silently, or blame on something else."""
+
+    def check_printable(self, data: str) -> None:
+        super().check_printable(data)
+        if pasted := FALSE_SPACE.search(data):
+            line = data.count("\n", 0, pasted.end()) + 1
+            raise DroneStackError(f"line {line}: retype its no-break spaces as plain ones")
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        mapping, seen = super().compose_mapping_node(anchor), set()
+        for key in (key for key, _ in mapping.value if isinstance(key, yaml.ScalarNode)):
+            if (name := key.value.lower()) in seen:
+                raise DroneStackError(f"line {key.start_mark.line + 1}: {name} is given twice")
+            seen.add(name)
+        return mapping
+
+
 def read_yaml(path: Path) -> Any:
     if path.stat().st_size > MAX_YAML_BYTES:
         raise DroneStackError(f"{path} is over {MAX_YAML_BYTES:,} bytes: too large for YAML here")
     try:
-        values = yaml.safe_load(path.read_bytes())
+        values = yaml.load(path.read_bytes(), _Loader)
+    except DroneStackError as error:
+        raise DroneStackError(f"{path}, {error}") from error
     except (yaml.YAMLError, RecursionError) as error:
         raise DroneStackError(f"{path} is not YAML: {' '.join(str(error).split())}") from error
     if values is None:

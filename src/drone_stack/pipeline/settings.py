@@ -62,5 +62,8 @@ def read_settings(file: Path) -> Any:
     plain: dict[Any, Any] = {}
     for name, section in values.items():
         wrapped = section.get("ros__parameters") if isinstance(section, dict) else None
-        plain |= wrapped if isinstance(wrapped, dict) else {name: section}
+        for heading, keys in (wrapped if isinstance(wrapped, dict) else {name: section}).items():
+            earlier = plain.get(heading)  # as in ROS, several nodes may each set some of its keys
+            both = isinstance(earlier, dict) and isinstance(keys, dict)
+            plain[heading] = earlier | keys if both else keys
     return plain

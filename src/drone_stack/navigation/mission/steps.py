@@ -23,7 +23,7 @@ class Step(Section):
     """In a file, a word such as `take_off`, or a word with its seconds: `hold: 5`."""
 
     action: Action
-    seconds: float | None = pydantic.Field(None, gt=0, le=MAX_STEP_S, strict=True)
+    seconds: float | None = pydantic.Field(None, gt=0, le=MAX_STEP_S)
 
     @pydantic.model_validator(mode="before")
     @classmethod
@@ -39,6 +39,8 @@ class Step(Section):
         action = "_".join(str(word).lower().replace("-", " ").split())  # as in `Take off`
         if action not in get_args(Action):
             raise ValueError(unknown_name("step", action[:40], get_args(Action)))
+        if isinstance(seconds, bool):
+            raise ValueError(f"{action} takes a number of seconds, not a yes or no")
         return {"action": action, "seconds": seconds}
 
     @pydantic.model_validator(mode="after")
@@ -112,8 +114,6 @@ def load_mission(path: Path) -> Mission:
             raise DroneStackError(
                 f"{where(key)}: {unknown_name('key', name, Mission.model_fields)}"
             )
-        if name in nodes:
-            raise DroneStackError(f"{where(key)}: {name} is given twice")
         nodes[name] = node
     given = {key.lower(): value for key, value in values.items()}
     if given.get("version", 1) not in (1, "1"):
