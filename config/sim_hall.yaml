@@ -2,6 +2,7 @@
 guidance:
   speed: 0.4
   command_delay_s: 0.52
+  lookahead_share: 0.4  # its drift is a quarter of its speed, and wanders
   acceleration: 0.4
   drag_area_per_kg: 0.046
   corridor_m: 3.5

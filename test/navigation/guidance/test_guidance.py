@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from drone_stack.core import topics
 from drone_stack.core.camera import Camera
 from drone_stack.core.data import Fix, Imu, Odometry, Pose
+from drone_stack.core.files import shipped
 from drone_stack.core.geometry import GRAVITY, rotation
 from drone_stack.core.stage import Inbox, step_if_due
 from drone_stack.navigation.guidance.nlgl import Nlgl, drag_speed_limit, level_drag
@@ -16,6 +17,7 @@ from drone_stack.navigation.guidance.settings import GuidanceSettings
 from drone_stack.navigation.guidance.stage import Guidance
 from drone_stack.navigation.guidance.tracker import RouteTracker
 from drone_stack.perception.locator.route import KEYFRAME_ROW, Route
+from drone_stack.pipeline.settings import load_settings
 
 SETTINGS = GuidanceSettings(speed=5)
 ZERO = np.zeros(3)
@@ -71,6 +73,26 @@ def test_the_law_heads_back_to_the_line(left, up, law):
     assert np.linalg.norm(velocity) == pytest.approx(4, abs=0.1)
     assert velocity[0] > 0 >= velocity[1:] @ (left, up)
     assert yaw_rate < 0
+
+
+@pytest.mark.parametrize("delay_ticks", [4, 5, 6])
+def test_indoors_a_change_of_drift_moves_a_late_vehicle_little_and_dies_out(delay_ticks):
+    def offsets(settings):
+        path = Path(np.outer(np.arange(0, 20, 0.25), (1, 0, 0)), np.zeros(80))
+        law, sent = Nlgl(path, settings, 0.25), [ZERO] * delay_ticks
+        position, velocity, track = ZERO, ZERO, []
+        for _ in range(200):
+            pose = Pose(0, 0.7 * position, 0.0)  # its odometry, and so its route, reads short
+            sent.append(law.steer(pose, pose.position[0], 0.4, 0.28, ZERO)[0])
+            velocity = velocity + 0.3 * (sent.pop(0) + np.array([0, 0.1, 0]) - velocity)
+            position = position + 0.1 * velocity
+            track.append(abs(position[1]))
+        return np.array(track)
+
+    hall = load_settings(shipped("config", "sim_hall.yaml")).guidance
+    tight, usual = offsets(hall), offsets(hall.model_copy(update={"lookahead_share": 1.0}))
+    assert tight.max() < 0.9 * usual.max()
+    assert tight[-50:].max() < 0.01
 
 
 @given(st.floats(-20, 20), st.floats(-20, 20))

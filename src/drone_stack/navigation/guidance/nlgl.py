@@ -73,7 +73,7 @@ class Nlgl:
         position = pose.position + TICK_S * pace / max(speed, pace, 1e-6) * sum(self._under_way)
         loop_lag = lag - PREDICTED_SHARE * TICK_S * len(self._under_way)
         lookahead = max(LOOKAHEAD_LAGS * pace * loop_lag, 0.6 * self._scale_m)
-        target = path.point(along + lookahead)
+        target = path.point(along + self._settings.lookahead_share * lookahead)
         direction = _unit(target - position)
         soon = along + ground_speed * self._settings.command_delay_s  # where it will obey
         velocity = speed * direction

@@ -15,6 +15,9 @@ class GuidanceSettings(Section):
     response_s: float = setting(0.33, "s", "Time constant of the vehicle's velocity loop", gt=0)
     integral_s: float = setting(1.5, "s", "And of its integrator: P gain / I gain", ge=0.1)
     command_delay_s: float = setting(0.07, "s", "From a command to the start of motion", ge=0)
+    lookahead_share: float = setting(
+        1.0, "", "Of the usual way to the target; less holds the line harder", ge=0.25, le=4
+    )
     drag_area_per_kg: float = setting(0.0133, "m²/kg", "Drag coefficient x area / mass", gt=0)
     drag_tilt_deg: float = setting(33.0, "°", "Slow down where drag needs more tilt", gt=0, lt=60)
     corridor_m: float = setting(6.0, "m", "Further from the route than this is lost", gt=0)
