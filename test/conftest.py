@@ -21,6 +21,20 @@ for name in ("DRONE_STACK_NETWORK", "ROS_DISCOVERY_SERVER", "ROS_NAMESPACE", "RO
     os.environ.pop(name, None)
 
 
+def pytest_collection_modifyitems(items):
+    """Each worker starts with a share of the teaching tests, which take a minute or two each.
+
+    xdist gives a worker one stretch of the list, and none can take over another's next test.
+    """
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))
+    longest = [item for item in items if item.path.name == "test_teach.py"]
+    others = [item for item in items if item not in longest]
+    for worker in range(workers):
+        start = worker * len(items) // workers
+        others[start:start] = longest[worker::workers]
+    items[:] = others
+
+
 @pytest.fixture(autouse=True)
 def own_settings_folder(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
