@@ -14,7 +14,7 @@ from drone_stack.core.files import shipped
 from drone_stack.core.stage import Message
 from drone_stack.evaluation.route import in_airsim
 from drone_stack.evaluation.run import finish_run
-from drone_stack.learning.locator.recipe import Recipe
+from drone_stack.learning.locator.survey import survey_of
 from drone_stack.learning.locator.true_track import keep_truth
 from drone_stack.navigation.mission.steps import Mission
 from drone_stack.pipeline.runner import Runner
@@ -54,7 +54,8 @@ def scored(out, route=None, **flight):
 def route(tmp_path):
     write_flight(tmp_path / "taught")
     (tmp_path / "route").mkdir()
-    keep_truth(open_recording(tmp_path / "taught"), Recipe(), tmp_path / "route")
+    taught = open_recording(tmp_path / "taught")
+    keep_truth(taught, survey_of(taught, 0.5), tmp_path / "route")
     return tmp_path / "route"
 
 
@@ -93,7 +94,7 @@ def test_a_bad_gates_file_costs_the_score_and_not_the_report(tmp_path, route):
 
 def test_teaching_a_route_anew_keeps_its_truth_and_gates(tmp_path, route):
     (route / "gates.csv").write_text(GATES)
-    keep_truth(route, Recipe(), tmp_path)
+    keep_truth(route, None, tmp_path)
     for name in ("truth.tum", "gates.csv"):
         assert (tmp_path / name).read_text() == (route / name).read_text()
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from drone_stack.core.quiet import native_chatter_muted
+from drone_stack.learning.calibration import calibrated_model
 from drone_stack.learning.locator.synthesis import Synthesiser
 from drone_stack.perception.locator import store
 from drone_stack.perception.locator.views import without_distortion
@@ -27,12 +28,11 @@ def add_int8_network(folder: Path) -> None:
     camera = without_distortion(route.camera, card.width, card.height)
     keyframes = np.linspace(0, len(route.keyframes) - 1, CALIBRATION_VIEWS).astype(int).tolist()
     views = (Synthesiser(route, index, camera).sample(rng, 1.0).image for index in keyframes)
-    frames = [{"args_0": view[None].astype(np.float32)} for view in views]
     with contextlib.redirect_stdout(io.StringIO()), native_chatter_muted():
         job = quantizer.Quantizer(bytearray(network.read_bytes()))
         for operation in OPERATIONS:
             job.add_static_config(TRUNK, operation, activation_num_bits=8, weight_num_bits=8)
-        model = job.quantize(job.calibrate({"serving_default": frames})).quantized_model
+        model = calibrated_model(job, views)
     int8 = network.with_suffix(INT8_SUFFIX)
     int8.write_bytes(model)
     attach_card(int8, card)

@@ -19,7 +19,7 @@ from drone_stack.learning.locator.int8 import add_int8_network
 from drone_stack.learning.locator.keyframes import build_route, views_of
 from drone_stack.learning.locator.landmarks import View
 from drone_stack.learning.locator.recipe import Recipe
-from drone_stack.learning.locator.survey import survey_of
+from drone_stack.learning.locator.survey import Survey, survey_of
 from drone_stack.learning.locator.true_track import keep_truth
 from drone_stack.perception.locator import store
 from drone_stack.perception.locator.locator import Locator
@@ -46,11 +46,12 @@ def teach(
     """
     work = _work_dir(out, [first, *later], recipe)
     try:
-        folder = _teach_in(work, first, later, recipe, progress)
+        survey = None if isinstance(first, Path) else survey_of(first, recipe.keyframe_interval_s)
+        folder = _teach_in(work, first, survey, later, recipe, progress)
         if recipe.name == "default":
             add_int8_network(folder)
         check = None if isinstance(first, Path) else _check(folder, first, recipe, progress)
-        keep_truth(first, recipe, folder)
+        keep_truth(first, survey, folder)
     except DroneStackError:
         remove(work)
         raise
@@ -83,6 +84,7 @@ def _work_dir(out: Path, sources: Sequence[Recording | Path], recipe: Recipe) ->
 def _teach_in(
     work: Path,
     first: Recording | Path,
+    survey: Survey | None,
     later: Sequence[Recording],
     recipe: Recipe,
     progress: Progress,
@@ -93,7 +95,7 @@ def _teach_in(
         route = (
             store.open_route(first)
             if isinstance(first, Path)
-            else _keyframes(first, recipe, None, progress)
+            else _keyframes(first, survey, recipe, None, progress)
         )
         with written_whole(folder) as scratch:
             store.save_route(route, scratch)
@@ -103,7 +105,8 @@ def _teach_in(
     for number, recording in enumerate(later, 1):
         locator, folder = Locator.open(folder), work / f"flight {number}"
         if not folder.exists():
-            flight = _keyframes(recording, recipe, locator.route.camera, progress)
+            survey = survey_of(recording, recipe.keyframe_interval_s)
+            flight = _keyframes(recording, survey, recipe, locator.route.camera, progress)
             with written_whole(folder) as scratch:
                 store.save_route(with_flight(locator, flight, recording.path), scratch)
         _train(folder, recipe, progress)
@@ -135,10 +138,12 @@ def _views(
 
 
 def _keyframes(
-    recording: Recording, recipe: Recipe, camera: Camera | None, progress: Progress
+    recording: Recording,
+    survey: Survey | None,
+    recipe: Recipe,
+    camera: Camera | None,
+    progress: Progress,
 ) -> Route:
-    survey = survey_of(recording, recipe.keyframe_interval_s)
-
     def in_flight(shot: Shot) -> bool:
         return survey is None or survey.covers(shot.frame.stamp)
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from drone_stack.core import topics
 from drone_stack.core.geometry import wxyz_from_rotation
-from drone_stack.learning.locator.recipe import Recipe
-from drone_stack.learning.locator.survey import survey_of
+from drone_stack.learning.locator.survey import Survey
 from drone_stack.recordings.airsim_log import AirSimLog
 from drone_stack.recordings.recording import Recording
 from drone_stack.recordings.tum import write_tum
@@ -17,7 +16,7 @@ TRUTH_FILE = "truth.tum"  # the teaching flight's true track, over the stretch t
 GATES_FILE = "gates.csv"  # from the user, in the same frame
 
 
-def keep_truth(first: Recording | Path, recipe: Recipe, folder: Path) -> None:
+def keep_truth(first: Recording | Path, survey: Survey | None, folder: Path) -> None:
     """Put in `folder` whatever the first recording, or the earlier route, knows of the truth."""
     source = first if isinstance(first, Path) else first.path
     beside = source if source.is_dir() else source.parent
@@ -27,7 +26,7 @@ def keep_truth(first: Recording | Path, recipe: Recipe, folder: Path) -> None:
     if isinstance(first, Path):
         return
     topic = topics.ODOMETRY if isinstance(first, AirSimLog) else topics.TRUE_ODOMETRY
-    if topic in first.topics and (survey := survey_of(first, recipe.keyframe_interval_s)):
+    if survey and topic in first.topics:
         poses = [
             (pose.stamp, *pose.position, *np.roll(wxyz_from_rotation(pose.attitude), -1))
             for _, (_, pose) in first.messages([topic])
