@@ -38,7 +38,8 @@ def approach(depth_m):
 @pytest.mark.parametrize("depth_m", [3.0, 6.0, 11.0])
 def test_looming_gives_the_depth_of_a_thing_dead_ahead(depth_m):
     strip, mask, earlier = approach(depth_m)
-    measured, doubt = depth_of(strip, mask, earlier, 7.0, RANGE_M)
+    measured, doubt, nearest = depth_of(strip, mask, earlier, 7.0, RANGE_M)
+    assert nearest <= measured
     assert 0.8 * depth_m < measured < 1.1 * depth_m  # it may err, but on the near side
     assert abs(math.log(measured / depth_m)) / 2 < doubt < 0.3
 

@@ -10,6 +10,7 @@ from drone_stack.navigation.avoidance.detour import find_detour
 from drone_stack.navigation.avoidance.lane import Lane
 from drone_stack.navigation.avoidance.settings import AvoidanceSettings
 from drone_stack.navigation.avoidance.things import Things
+from drone_stack.navigation.braking import stoppable_speed
 
 # Lengths are in margins.
 STANDOFF = 2.5  # from what cannot be passed
@@ -44,10 +45,9 @@ class DetourPilot:
         self._alarm_s = 0.0  # for which it would stay stopped, if the thing left now
         self.waited_s = 0.0
 
-    def stoppable_speed(self, room_m: float, final_speed: float = 0.0) -> float:
-        braking, lost = self._settings.braking, self._settings.braking * self._settings.reaction_s
-        squared = lost**2 + final_speed**2 + 2 * braking * max(room_m, 0)
-        return max(math.sqrt(squared) - lost, final_speed)
+    def _speed_within(self, room_m: float, final_speed: float = 0.0) -> float:
+        settings = self._settings
+        return stoppable_speed(room_m, settings.reaction_s, settings.braking, final_speed)
 
     def sighted(self, along: float, in_view_m: float) -> None:
         """From `along`, the camera has had so much of the route in view."""
@@ -59,7 +59,7 @@ class DetourPilot:
         settings, elapsed = self._settings, min(now - self._advised_at, LONGEST_TICK_S)
         self._advised_at = now
         # It still creeps on: what tilts the camera off the way may be the wind alone.
-        fastest = max(self.stoppable_speed(self._seen_to - along), settings.speed / 2)
+        fastest = max(self._speed_within(self._seen_to - along), settings.speed / 2)
         if settings.detour_m:
             advice = self._past_things(position, along, elapsed)
         else:
@@ -126,7 +126,7 @@ class DetourPilot:
                 return Advice()
             room_m = abs(off_route[0, 0] - along) - TAKE_OVER * margin
             if room_m > 0:
-                return Advice(self.stoppable_speed(room_m, settings.speed), None, AVOIDING)
+                return Advice(self._speed_within(room_m, settings.speed), None, AVOIDING)
         self._astray = True
         way = np.vstack([[way[0, 0], offset], way[1:]])
         travelled = arc_lengths(way)
@@ -137,7 +137,7 @@ class DetourPilot:
         self, position: Array, along: float, offset: float, room_m: float, elapsed: float
     ) -> Advice:
         if room_m > self._lane.row_m and self._waiting_at is None:
-            return Advice(self.stoppable_speed(room_m), None, AVOIDING)
+            return Advice(self._speed_within(room_m), None, AVOIDING)
         self._waiting_at = self._waiting_at or (along + min(room_m, 0), offset * self._astray)
         self.waited_s += elapsed
         error = self._lane.point(*self._waiting_at) - position

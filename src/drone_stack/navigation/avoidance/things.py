@@ -9,7 +9,7 @@ import numpy as np
 
 from drone_stack.core.geometry import Array
 from drone_stack.navigation.avoidance.lane import Lane
-from drone_stack.perception.obstacles.parallax import depth_of
+from drone_stack.perception.obstacles.parallax import Depth, depth_of
 from drone_stack.perception.obstacles.views import STRIP, Strip, View
 
 LEVEL_ROWS = slice(STRIP.height // 4, 3 * STRIP.height // 4)
@@ -19,7 +19,10 @@ HALF_WIDTH = 1.2  # rows of the lane: the room that the drone needs to each side
 # In ranges.
 GUESS, GUESS_SIGMA = 0.7, 0.4  # of a depth, before there is parallax
 FURTHEST, NEAREST = 1.3, 0.14  # nearer, a thing fills the view or leaves it, and is kept as it is
+COMMITTED = 0.4  # once a thing has seemed so near, that place is kept clear, however it recedes
 WANDER = 0.02  # of a thing's place in one frame: successive depths share their errors
+RECEDING = 1.5  # a depth can move a thing back only to so many times the nearest that it allows
+BEHIND, BEHIND_SIGMAS = 2.0, 3.0  # a depth so many times a thing's, and so far off, is another's
 
 
 @dataclass
@@ -29,7 +32,24 @@ class Thing:
     right: float = 0.0  # the offsets of its sides
     left: float = 0.0
     sightings: int = 0
+    front: float = math.inf  # the least `along` that it may have had, while near
     hiding_rad: float = 0.0  # its width in the picture, if it may stand on the route
+
+    def place(self, along: float, depth_m: float, measured: Depth, wander_m: float) -> bool:
+        """False, with nothing changed, if that is the depth of something behind this thing.
+
+        Successive depths of a plain thing are all vague and all too great. Believed, they would
+        keep it ever ahead of the drone, until the two met.
+        """
+        likeliest_m = min(measured.likeliest_m, max(depth_m, RECEDING * measured.nearest_m))
+        furthest_m = max(BEHIND * depth_m, depth_m + BEHIND_SIGMAS * math.sqrt(self.variance))
+        if likeliest_m > furthest_m:
+            return False
+        noise = ((measured.likeliest_m + depth_m) / 2 * measured.doubt) ** 2
+        gain = self.variance / (self.variance + noise)
+        self.along = along + depth_m + gain * (likeliest_m - depth_m)
+        self.variance = (1 - gain) * self.variance + wander_m**2
+        return True
 
 
 class Things:
@@ -52,8 +72,8 @@ class Things:
         lane = self._lane
         cells = np.zeros((rows.stop - rows.start, len(lane.offsets)), bool)
         for thing in (thing for thing in self._things if thing.sightings >= BELIEVED):
-            nearest = thing.along - min(math.sqrt(thing.variance), 2 * WANDER * self._range_m)
-            first, last = (round(at / lane.row_m) - rows.start for at in (nearest, thing.along))
+            ends = (self._front_of(thing), thing.along)
+            first, last = (round(at / lane.row_m) - rows.start for at in ends)
             sides = slice(lane.column_of(thing.right), lane.column_of(thing.left) + 1)
             cells[max(first, 0) : max(last + 1, 0), sides] = True
         return cells
@@ -72,20 +92,23 @@ class Things:
                 continue
             first, last = STRIP.project(local)[:, 0] + (-JOINED_PX, JOINED_PX)
             own = [patch for patch in patches if patch.start <= last and patch.stop >= first]
-            patches = [patch for patch in patches if patch not in own]
-            if own and thing.sightings >= BELIEVED and local[:, 2].min() < NEAREST * self._range_m:
-                thing.hiding_rad = self._hiding_rad(
-                    strip, slice(own[0].start, own[-1].stop), 0, along
-                )
-                continue
             if own:
-                self._measure(thing, strip, mask, slice(own[0].start, own[-1].stop), earlier, along)
+                columns = slice(own[0].start, own[-1].stop)
+                if thing.sightings >= BELIEVED and local[:, 2].min() < NEAREST * self._range_m:
+                    thing.hiding_rad = self._hiding_rad(strip, columns, 0, along)
+                elif not self._measure(thing, strip, mask, columns, earlier, along):
+                    continue  # it stays where it is, and what is behind it is followed too
+                patches = [patch for patch in patches if patch not in own]
             elif strip.sees(sides.mean(axis=0, keepdims=True)).all() or thing.sightings < BELIEVED:
                 thing.sightings -= 1
         for patch in patches:
             kept.append(Thing(along + GUESS * self._range_m, (GUESS_SIGMA * self._range_m) ** 2))
             self._measure(kept[-1], strip, mask, patch, earlier, along)
         self._things = [thing for thing in kept if thing.sightings > 0]
+
+    def _front_of(self, thing: Thing) -> float:
+        doubt_m = min(math.sqrt(thing.variance), 2 * WANDER * self._range_m)
+        return min(thing.along - doubt_m, thing.front)
 
     def _measure(
         self,
@@ -95,19 +118,27 @@ class Things:
         columns: slice,
         earlier: Sequence[View],
         along: float,
-    ) -> None:
+    ) -> bool:
+        """False if these columns show something behind it."""
         own = np.zeros_like(mask)
         own[:, columns] = mask[:, columns]
         depth_m = max(thing.along - along, NEAREST * self._range_m)
-        if measured := depth_of(strip, own, earlier, depth_m, self._range_m):
-            noise = ((measured[0] + depth_m) / 2 * measured[1]) ** 2
-            noise += max(measured[0] - 2 * depth_m, 0) ** 2  # slow to believe that it is far away
-            gain = thing.variance / (thing.variance + noise)
-            depth_m += gain * (measured[0] - depth_m)
-            thing.along = along + depth_m
-            thing.variance = (1 - gain) * thing.variance + (WANDER * self._range_m) ** 2
+        measured = depth_of(strip, own, earlier, depth_m, self._range_m)
+        same = not measured or thing.place(along, depth_m, measured, WANDER * self._range_m)
+        if measured and same:
+            depth_m = thing.along - along
+        if thing.sightings == MOST and depth_m < COMMITTED * self._range_m:
+            thing.front = self._front_of(thing)
         nearest_m = depth_m - 2 * math.sqrt(thing.variance)
         thing.hiding_rad = self._hiding_rad(strip, columns, nearest_m, along)
+        if same:
+            self._outline(thing, strip, own, columns, depth_m)
+        return same
+
+    def _outline(
+        self, thing: Thing, strip: Strip, own: Array, columns: slice, depth_m: float
+    ) -> None:
+        """Set its sides, and count the sighting, if it is in range and at the height of flight."""
         pixels = np.argwhere(own)[:, ::-1]
         offsets = self._lane.across(strip.points(pixels, depth_m), thing.along)
         if depth_m > FURTHEST * self._range_m or not len(offsets):

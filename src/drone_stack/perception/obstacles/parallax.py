@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -27,10 +28,16 @@ RIVAL_RATIO = 1.6  # planes so much nearer or further must match clearly worse:
 MIN_LEAD, MAX_SHARE = 1.5, 0.72  # by these grey levels, and by this share
 
 
+class Depth(NamedTuple):
+    likeliest_m: float
+    doubt: float  # as a share of that
+    nearest_m: float  # that the pictures allow
+
+
 def depth_of(
     strip: Strip, mask: Array, earlier: Sequence[View], expected_m: float, range_m: float
-) -> tuple[float, float] | None:
-    """The depth of the one still thing under `mask`, and its doubt as a share of that.
+) -> Depth | None:
+    """The depth of the one still thing under `mask`.
 
     None if the drone has not moved enough since the `earlier` views, which are newest first.
     """
@@ -41,18 +48,20 @@ def depth_of(
         return None
     rows, columns = np.unravel_index(strongest[::2], mask.shape)
     pixels, colours = np.array([columns, rows, np.ones(len(rows))]), strip.image[rows, columns]
+    # A plain thing shows its depth only at its outline, where a pixel's slip is a large mismatch.
+    most = np.maximum(edges[rows, columns], MAX_DIFFERENCE)
     depths, costs = THING_DEPTHS * range_m, np.zeros(len(THING_DEPTHS))
     for other in others:
         there = np.array([strip.homography(other, depth) for depth in depths]) @ pixels
         there = (there[:, :2] / np.maximum(there[:, 2:], 1e-3)).transpose(0, 2, 1)
         slipped = (there[:, None] + SLIPS_PX[:, None]).reshape(-1, len(rows), 2).astype(np.float32)
         found = cv2.remap(other.image, slipped[..., 0], slipped[..., 1], cv2.INTER_LINEAR)
-        mismatch = _mismatch(found, np.tile(colours, (len(found), 1, 1)))
+        mismatch = _mismatch(found, np.tile(colours, (len(found), 1, 1)), most) / most
         costs += mismatch.mean(axis=1).reshape(len(depths), -1).min(axis=1)
     plausible = depths[costs <= AS_GOOD * costs.min()]
     spread = math.log(plausible[-1] / plausible[0]) / 2
     # Too near a plane still lands on a plain thing, so the plausible ones lean that way.
-    return float(plausible[-1] * math.exp(-0.7 * spread)), spread + MIN_SPREAD
+    return Depth(plausible[-1] * math.exp(-0.7 * spread), spread + MIN_SPREAD, plausible[0])
 
 
 def surfaces(strip: Strip, earlier: Sequence[View], range_m: float) -> Array:
@@ -85,8 +94,8 @@ def _partners(strip: Strip, earlier: Sequence[View], wanted_m: Array) -> list[Vi
     return [earlier[index] for index in sorted(chosen)]
 
 
-def _mismatch(first: Array, second: Array) -> Array:
-    return np.asarray(np.minimum(_mean_of_colours(cv2.absdiff(first, second)), MAX_DIFFERENCE))
+def _mismatch(first: Array, second: Array, most: Array | int = MAX_DIFFERENCE) -> Array:
+    return np.asarray(np.minimum(_mean_of_colours(cv2.absdiff(first, second)), most))
 
 
 def _edges(image: Array) -> Array:
