@@ -73,13 +73,12 @@ def test_it_moves_by_fixes_alone_or_by_a_short_reckoning_but_never_by_guesswork(
     )
 
 
-def test_while_it_comes_to_rest_it_holds_the_line(route, lane):
+def test_an_abort_waits_for_it_while_the_drone_comes_to_rest(route, lane):
     clearing, inbox = Clearing(route, lane, Things(lane, SETTINGS.range_m), SETTINGS), Inbox()
     pose = Pose(5.0, lane.point(22, 0.5), 0.0)
     inbox.put(topics.FIX, route.relative_to(13, pose))
-    velocity = clearing.command(5.0, inbox, "clearing", pose, 22).velocity
-    assert lane.offset_of(pose.position + velocity, 22) < 0.1
-    assert lane.path.nearest(pose.position + velocity, 15, 30) == pytest.approx(22, abs=0.1)
+    assert clearing.command(5.0, inbox, "hovering", pose, 22) is None
+    assert not clearing.command(5.0, inbox, "clearing", pose, 22).velocity.any()
 
 
 @given(st.lists(st.tuples(st.booleans(), st.booleans()), min_size=1, max_size=25), st.data())

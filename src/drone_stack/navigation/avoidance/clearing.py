@@ -20,7 +20,6 @@ RECKONING_S = 7.0  # after the last fix; from then on the pose is too poor to mo
 FRESH_S = 0.45
 BESIDE = 1.6  # margins: what is nearer to a side makes a row tight
 ROOM_ROWS, MAX_ROWS = 4, 8  # wanted from the nearest tight row, and the longest way to get them
-CENTRING = 0.6  # of the way to the line, in each reaction time
 SPEED_SHARE = 0.5  # of a detour's
 
 
@@ -72,10 +71,9 @@ class Clearing:
         reach_m, stopped_s = self._settings.range_m / 2, now - self._stopped_at
         along = self._lane.path.nearest(pose.position, along - reach_m, along + reach_m)
         if stopped_s < STOPPING_S / 2 or self._lane.recall(along) or stopped_s < STOPPING_S:
-            velocity = self._to_the_line(pose.position, along) if state == "clearing" else None
-        else:
-            velocity = self._velocity(pose.position, along)
-            self._moving = velocity is not None
+            return Command(now) if state == "clearing" else None  # the mission brings it to rest
+        velocity = self._velocity(pose.position, along)
+        self._moving = velocity is not None
         return None if velocity is None else Command(now, velocity @ rotation(yaw=pose.yaw))
 
     def _pose(self, now: float, reckoned: Pose | None) -> Pose | None:
@@ -84,14 +82,6 @@ class Clearing:
         if reckoned and now - reckoned.stamp <= FRESH_S:
             return reckoned if unseen_s <= RECKONING_S else None
         return self._seen if unseen_s <= FRESH_S else None
-
-    def _to_the_line(self, position: Array, along: float) -> Array:
-        """After hard braking in a wind, a bare hover slides sideways as far as a gate's post."""
-        settings, error = self._settings, self._lane.path.point(along) - position
-        if self._things or math.hypot(*error[:2]) > BESIDE * settings.margin_m:
-            return np.zeros(3)
-        level = np.append(error[:2], 0.0)
-        return limit_norm(CENTRING * level / settings.reaction_s, settings.speed)
 
     def _velocity(self, position: Array, along: float) -> Array | None:
         lane, margin = self._lane, self._settings.margin_m

@@ -114,8 +114,10 @@ class MissionStage(Stage):
         behaviour = self._watch.behaviours.get(machine.step_state) if machine.started else None
         asked = behaviour and inbox.fresh(behaviour.command, now, max_age)
         led = machine.state in self._watch.behaviours
-        if machine.state == "clearing" and Event.STEPPING_CLEAR not in events:
-            asked = None  # it is still the command for following the route
+        # Until avoidance answers, its command is still the one for following the route.
+        stepping = Event.STEPPING_CLEAR in events and asked and asked.velocity.any()
+        if machine.state == "clearing" and not stepping:
+            asked = None
         still = self._whereabouts.keep_station(
             now, wanted=bool(sound) and (machine.state in STATIONARY or (led and not asked))
         )

@@ -7,18 +7,16 @@ import numpy as np
 
 from drone_stack.core import topics
 from drone_stack.core.data import Command, Odometry, Pose
-from drone_stack.core.geometry import Array, heading, limit_norm, rotation, wrap_angle
+from drone_stack.core.geometry import Array, heading, rotation, wrap_angle
 from drone_stack.core.stage import Inbox
 from drone_stack.navigation.guidance.path import Path
 from drone_stack.navigation.mission.gate import Bound, MissionSettings
+from drone_stack.navigation.mission.station import Station
 
 MAX_TURN_RAD_S = 4.0
 MAX_YAW_JUMP_RAD = 0.3
 SETTLING_S = 2.0  # after a jump, for the route's filter to find its place again
 PAD_RADIUS_M, PAD_HEIGHT_M = 1.5, 4.0
-STILL = 0.3  # m/s
-STATION_GAIN, STATION_SPEED = 0.6, 0.3  # 1/s, m/s
-STATION_REACH_M = 1.0  # further from the spot, it is the estimate that has moved
 
 
 class Whereabouts:
@@ -33,7 +31,7 @@ class Whereabouts:
         self._pose: Pose | None = None
         self._path: Path | None = None
         self._jump, self._jumped_at = "", -math.inf
-        self._station: Array | None = None
+        self._station = Station()
 
     def update(self, now: float, inbox: Inbox, has_flown: bool) -> None:
         for odometry in inbox.new(topics.ODOMETRY):
@@ -79,26 +77,29 @@ class Whereabouts:
     @property
     def corridor(self) -> Bound | None:
         """The nearest edge of the corridor round the route, once the route is recognised."""
-        pose, path = self._pose, self._path
-        if pose is None or path is None:
+        if self._pose is None or (offset := self._off_route) is None:
             return None
-        offset = pose.position - path.point(path.nearest(pose.position, 0.0, path.length))
-        return _bound(offset, pose.yaw, self._limits.corridor_m)
+        return _bound(offset, self._pose.yaw, self._limits.corridor_m)
 
     def keep_station(self, now: float, wanted: bool) -> Command:
         """Hover against the vehicle's own drift: by the route's pose, and the rangefinder."""
         pose, odometry = self._pose, self._odometry
         if not (wanted and odometry and (pose or self._ranged)):
-            self._station = None
+            self._station = Station()
             return Command(now)
         here = pose.position.copy() if pose else np.zeros(3)
         if self._ranged:  # without fixes the pose is only odometry, and drifts with the drone
             here[2] = self._height_m
-        if self._station is None or math.dist(here, self._station) > STATION_REACH_M:
-            self._station = here if math.hypot(*odometry.velocity) < STILL else None
-            return Command(now)
-        velocity = limit_norm(STATION_GAIN * (self._station - here), STATION_SPEED)
+        velocity = self._station.velocity(here, self._off_route, math.hypot(*odometry.velocity))
         return Command(now, velocity @ rotation(yaw=pose.yaw if pose else 0.0))
+
+    @property
+    def _off_route(self) -> Array | None:
+        """From the nearest point of the route to the drone, in `map`."""
+        pose, path = self._pose, self._path
+        if pose is None or path is None:
+            return None
+        return np.asarray(pose.position - path.point(path.nearest(pose.position, 0.0, path.length)))
 
     def _follow(self, now: float, odometry: Odometry) -> None:
         parts = (odometry.position, odometry.attitude, odometry.velocity)
