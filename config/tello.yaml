@@ -4,6 +4,8 @@ guidance:
   command_delay_s: 0.72  # the Tello's own half second, and the link's share
   response_s: 0.55
   max_sigma: 0.6  # it drifts as much in a hover, so it flies on through damaged video
+  lookahead_share: 0.55  # its drift wanders
+  measured_height: true
   acceleration: 0.4
   drag_area_per_kg: 0.046
   corridor_m: 1.5

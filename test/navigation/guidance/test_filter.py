@@ -41,6 +41,15 @@ def test_a_late_fix_counts_at_its_capture_time():
     assert now.state[BIAS][2] == pytest.approx(0.1, abs=0.05)
 
 
+@pytest.mark.parametrize(("measured", "believed"), [(False, True), (True, False)])
+def test_a_measured_height_outweighs_fixes_that_miss_a_climb(measured, believed):
+    filter_, vague = RouteFilter(measured), NOISE + np.diag([0, 0, 0.1, 0])
+    for time in np.arange(0, 13, 0.1):
+        true, climbed = truth(time), 0.1 * max(time - 10, 0)
+        filter_.fuse(true, vague, Pose(time, true.position + np.array([0, 0, climbed]), true.yaw))
+    assert (filter_.estimate.pose.position[2] < 0.12) == believed
+
+
 def test_coasting_stays_within_the_growing_doubt():
     estimate = settled().estimate
     later = estimate.carried_to(odometry(22))

@@ -5,7 +5,7 @@ whenever it is asked for. So a fix counts at the moment that its frame was taken
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,8 @@ INITIAL_SIGMAS = np.array([0, 0, 0, 0, 0.1, 0.12, 0.12, 0.12])
 # Random walks. Those per metre stand for the bends in the route's own frame.
 SIGMAS_PER_ROOT_S = np.array([0.03, 0.03, 0.03, 0.003, 0.005, 0.03, 0.03, 0.03])
 SIGMAS_PER_ROOT_M = np.array([0.05, 0.03, 0.03, 0.001, 0.003, 0, 0, 0])
+# Shares of the initial and the timed sigmas that remain where a rangefinder gives the height.
+MEASURED_HEIGHT = np.array([1, 1, 0.33, 1, 1, 1, 1, 0.04])
 OUTLIER_CHI2 = 23.5  # one good fix in 10,000 is further out, with four degrees of freedom
 AGREEING_FIXES = 3
 
@@ -30,6 +32,7 @@ class Estimate:
     covariance: Array
     odometry: Pose  # at the same moment
     fixes: int = 1
+    shares: Array | float = 1.0
 
     @property
     def pose(self) -> Pose:
@@ -48,9 +51,10 @@ class Estimate:
         state[YAW] += wrap_angle(odometry.yaw - self.odometry.yaw)
         slope[POSITION, YAW] = self.state[SCALE] * np.array([-step[1], step[0], 0])
         slope[POSITION, SCALE], slope[POSITION, BIAS] = step, elapsed * np.eye(3)
-        noise = SIGMAS_PER_ROOT_S**2 * elapsed + SIGMAS_PER_ROOT_M**2 * math.hypot(*step)
+        noise = (self.shares * SIGMAS_PER_ROOT_S) ** 2 * elapsed
+        noise += SIGMAS_PER_ROOT_M**2 * math.hypot(*step)
         covariance = slope @ self.covariance @ slope.T + np.diag(noise)
-        return Estimate(state, covariance, odometry, self.fixes)
+        return replace(self, state=state, covariance=covariance, odometry=odometry)
 
     def corrected(self, seen: Pose, noise: Array) -> "Estimate | None":
         """None if `seen` is an outlier."""
@@ -62,13 +66,15 @@ class Estimate:
         gain = self.covariance[:, OBSERVED] @ information
         covariance = self.covariance - gain @ self.covariance[OBSERVED]
         symmetric = (covariance + covariance.T) / 2
-        return Estimate(self.state + gain @ surprise, symmetric, self.odometry, self.fixes + 1)
+        state = self.state + gain @ surprise
+        return replace(self, state=state, covariance=symmetric, fixes=self.fixes + 1)
 
 
 class RouteFilter:
     """An outlier starts a rival estimate, which takes over only if the next fixes agree with it."""
 
-    def __init__(self) -> None:
+    def __init__(self, measured_height: bool = False) -> None:
+        self._shares = MEASURED_HEIGHT if measured_height else 1.0
         self.estimate: Estimate | None = None
         self._rival: Estimate | None = None
 
@@ -84,8 +90,8 @@ class RouteFilter:
         self.estimate, self._rival = self._rival, None
         return True
 
-    @staticmethod
-    def _begin(seen: Pose, noise: Array, odometry: Pose) -> Estimate:
-        covariance = np.diag(INITIAL_SIGMAS**2)
+    def _begin(self, seen: Pose, noise: Array, odometry: Pose) -> Estimate:
+        covariance = np.diag((self._shares * INITIAL_SIGMAS) ** 2)
         covariance[OBSERVED, OBSERVED] = noise
-        return Estimate(np.array([*seen.position, seen.yaw, 1, 0, 0, 0]), covariance, odometry)
+        state = np.array([*seen.position, seen.yaw, 1, 0, 0, 0])
+        return Estimate(state, covariance, odometry, shares=self._shares)

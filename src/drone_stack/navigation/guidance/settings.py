@@ -25,4 +25,7 @@ class GuidanceSettings(Section):
     max_sigma: float = setting(
         0.28, "keyframe spacings", "Lost when the position is less sure than this", gt=0
     )
+    measured_height: bool = setting(
+        False, "", "Odometry's height leans on a rangefinder: trust it over the camera's"
+    )
     law: Literal["nlgl-x", "nlgl"] = setting("nlgl-x", "", "nlgl is the plain law, to compare")

@@ -34,7 +34,8 @@ class Guidance(Stage):
 
     def __init__(self, route: Route, settings: GuidanceSettings) -> None:
         self._settings, self._scale_m = settings, route.scale_m
-        self._tracker, self._odometry = RouteTracker(route), OdometryLog()
+        self._tracker = RouteTracker(route, settings.measured_height)
+        self._odometry = OdometryLog()
         self._law = Nlgl(self._tracker.path, settings, route.scale_m)
         self._returning = self._path_sent = False
         self._speed = self._lost_s = 0.0
