@@ -15,6 +15,7 @@ from drone_stack.core.camera import Camera
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.geometry import rotation
 from drone_stack.core.stage import Inbox
+from drone_stack.pipeline.settings import Settings
 from drone_stack.vehicles.pi.camera import turned
 from drone_stack.vehicles.pi.driver import Pi
 from drone_stack.vehicles.pi.stages import CameraStage
@@ -111,6 +112,12 @@ def test_a_camera_that_hangs_is_named(link, picamera, monkeypatch, call):
 def test_an_absent_or_busy_camera_is_named(link, settings, words):
     with pytest.raises(DroneStackError, match=words):
         Pi(link(**settings))
+
+
+def test_a_camera_s_password_is_used_but_not_kept_with_the_run():
+    url = "rtsp://me:secret@127.0.0.1/down"
+    settings = Settings().changed({"pi": {"down_camera": url}}, "").changed({}, "")
+    assert settings.pi.down_camera == url and "secret" not in settings.model_dump_json()
 
 
 def test_without_picamera2_it_says_how_to_get_it(link, monkeypatch):

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import pydantic
 
 from drone_stack.core.settings import Section, setting
+from drone_stack.recordings.live import without_password
 
 
 def _source(value: Any) -> Any:
@@ -14,7 +15,9 @@ def _source(value: Any) -> Any:
     return str(value) if isinstance(value, int) else value
 
 
-Source = Annotated[str, pydantic.BeforeValidator(_source)]
+# As JSON, settings go into a run's plan.json and are shown as ROS parameters.
+_SHOWN = pydantic.PlainSerializer(without_password, when_used="json")
+Source = Annotated[str, pydantic.BeforeValidator(_source), _SHOWN]
 Turn = Annotated[int, pydantic.Field(multiple_of=90)]
 Fov = Annotated[float, pydantic.Field(gt=10, lt=170)]
 Delay = Annotated[float, pydantic.Field(ge=0, le=0.3)]  # the mission would call later frames stale
