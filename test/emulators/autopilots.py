@@ -218,11 +218,6 @@ class Px4(Autopilot):
     PARAMETERS = (("COM_OBL_RC_ACT", 4), ("COM_OF_LOSS_T", 1.0), ("COM_LOW_BAT_ACT", 2))
     _streaming_since, _lost_us = math.inf, False
 
-    def switch(self, mode):
-        if mode == self.PILOT_MODE:
-            self.critical = False
-        super().switch(mode)
-
     def _greet(self, system):
         pass
 

@@ -271,16 +271,18 @@ def test_a_failsafe_is_told_from_a_pilot(bench):
     autopilot.run_flat()
     bench.run(0.3)
     assert control.piloted and "own failsafe" in control.failsafe
-    for mode in (autopilot.PILOT_MODE, "RTL"):  # ArduPilot goes on calling its state critical
+    for mode in (autopilot.PILOT_MODE, "RTL"):  # its state stays critical
         autopilot.flip_switch(mode)
         bench.run(0.3)
         assert control.piloted and not control.failsafe
 
 
 @only_px4
-def test_a_pilot_can_hand_over_from_hold(bench):
+@pytest.mark.parametrize(("mode", "warns"), [("HOLD", False), ("POSCTL", True)])
+def test_a_pilot_can_hand_over_from_hold_or_under_a_warning(bench, mode, warns):
     bench.fly()
-    bench.autopilot.flip_switch("HOLD")
+    bench.autopilot.flip_switch(mode)
+    bench.autopilot.critical = warns
     bench.run(2)
     bench.autopilot.flip_switch("OFFBOARD")
     bench.run(0.3)

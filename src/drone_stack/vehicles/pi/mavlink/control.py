@@ -138,7 +138,8 @@ class Control:
         if self._phase == "resuming":
             return needed
         if self.piloted:  # for a hand-over; but it would end PX4's failsafe
-            return needed and self._link.autonomous and not told.critical
+            saving_itself = told.critical and told.mode in self._firmware.failsafe_modes
+            return needed and self._link.autonomous and not saving_itself
         return self.status == "flying" and (self.in_charge or self._link.autonomous)
 
     def _guided(self) -> bool:

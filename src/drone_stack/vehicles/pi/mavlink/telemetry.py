@@ -48,7 +48,7 @@ class Telemetry:
         self.data: deque[Message] = deque(maxlen=KEPT)
         self.counts: Counter[str] = Counter()  # by message, for whoever checks the rates
         self.armed, self.mode = False, UNHEARD
-        self.critical = False  # a failsafe's cause holds
+        self.critical = False  # a failsafe's cause holds, even one that only warns
         self.in_failsafe = False  # one took it out of our mode, and no pilot has taken it since
         self.landed_state = mavlink.MAV_LANDED_STATE_UNDEFINED
         self.odometry: Odometry | None = None
