@@ -16,9 +16,9 @@ from drone_stack.simulation.simulator import MOUNTS
 
 FPS, KEYFRAME_EVERY, KILOBITS_A_SECOND = 30, 30, 2500
 DATAGRAM = 1460
-SIZES = {"front": (960, 720), "down": (320, 240)}
+SIZES = {"front": (960, 720), "down": (320, 720)}  # two thirds of the second are padding
 DOWN = Camera(240, 320, *[160 / math.tan(math.radians(30))] * 2, 119.5, 159.5)
-RED, BITS = (200, 30, 30), 16
+RED, PADDING, BITS = (200, 30, 30), (0, 135, 0), 16
 SEI = 6
 
 
@@ -128,5 +128,7 @@ class Stream:
         if self._options.card:
             return card(number)
         if self._firmware.camera == "down":  # it is mounted sideways
-            return cv2.cvtColor(np.rot90(ground(self._simulator, truth)).copy(), cv2.COLOR_GRAY2RGB)
+            picture = np.full((*SIZES["down"][::-1], 3), PADDING, np.uint8)
+            picture[: DOWN.width] = np.rot90(ground(self._simulator, truth))[..., None]
+            return picture
         return view(self._simulator, self._simulator.world.airframe.front_camera, "front", truth)
