@@ -72,6 +72,18 @@ def test_two_real_turns_are_720_degrees(replay, name, axis):
     assert turned_deg(angles) == pytest.approx(720, rel=0.03)  # the data sheet's scale tolerance
 
 
+def test_that_chip_s_gyro_reads_as_low_in_yaw_as_gravity_shows_it_to_in_roll(test_data, replay):
+    def columns(name):
+        return np.loadtxt(test_data / "mpu6050" / f"{name}.csv", delimiter=",", skiprows=1).T
+
+    times, _, ay, az, gx, *_ = columns("rotate-ccw-around-x-pointing-forward")
+    by_gyro = -(gx - columns(AT_REST)[4].mean()).mean() * times[-1]
+    by_gravity = np.degrees(np.unwrap(np.arctan2(-ay, -az)))
+    scale = by_gyro / (by_gravity[-30:].mean() - by_gravity[:30].mean())
+    yaws = [euler_angles(imu.attitude)[2] for imu in replay("rotate-ccw-around-z-pointing-up")]
+    assert turned_deg(yaws) / scale == pytest.approx(720, abs=3)
+
+
 def test_a_real_chip_at_rest_stays_level_and_keeps_its_heading(replay):
     samples = replay(AT_REST)
     angles = np.degrees([euler_angles(imu.attitude) for imu in samples])
