@@ -8,13 +8,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
 import torch
 from torch import nn
 
 from drone_stack.core.files import written_whole
 from drone_stack.core.geometry import Array
 from drone_stack.core.quiet import native_chatter_muted
+from drone_stack.learning.calibration import calibrated_model
 from drone_stack.perception.model_file import Card, attach_card
 
 # "int8-weights" shrinks the file fourfold, and still computes in float. "int8-dense" shrinks and
@@ -69,5 +69,4 @@ def _quantised(model: bytes, precision: Precision, calibration: Iterable[Array])
     job = quantizer.Quantizer(bytearray(model), recipe.static_wi8_ai8())
     for edge in ("INPUT", "OUTPUT"):  # float at the edges, so that callers need not care
         job.update_quantization_recipe(".*", edge, algorithm_key="no_quantize")
-    frames = [{"args_0": frame[None].astype(np.float32)} for frame in calibration]
-    return bytes(job.quantize(job.calibrate({"serving_default": frames})).quantized_model)
+    return calibrated_model(job, calibration)
