@@ -42,11 +42,13 @@ def video_captures(source: str) -> Captures:
         for limit in (cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, cv2.CAP_PROP_READ_TIMEOUT_MSEC):
             options += [limit, round(1000 * TIMEOUT_S)]
         capture = cv2.VideoCapture(source, cv2.CAP_FFMPEG, options)
+        remedy = "check its power, address and password"
     else:
         capture = cv2.VideoCapture(int(source)) if source.isdigit() else cv2.VideoCapture(source)
+        remedy = "is it plugged in and free, and are you in the group video?"
     try:
         if not capture.isOpened():
-            raise DroneStackError("cannot be opened: is it on, and free?")
+            raise DroneStackError(f"cannot be opened: {remedy}")
         while (bgr := capture.read()[1]) is not None:
             yield Frame(time.monotonic(), bgr)
     finally:
