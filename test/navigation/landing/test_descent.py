@@ -242,15 +242,38 @@ def test_gives_a_zone_up_when_a_car_parks_on_it():
     assert toy.off(10, 0) < 1.5
 
 
-def test_steps_aside_from_someone_standing_or_a_bin_without_climbing():
-    for ground, x in ((Ground.PERSON, 3.2), (Ground.OBSTACLE, 0.0)):
-        toy = Toy([(Ground.PAVED, 0, 0, 7)])
-        toy.run(down_to=11)
-        toy.patches.append((ground, toy.position[0] + x, toy.position[1], 0.5))
-        toy.track = []
-        assert toy.run(12) == "done"
-        assert max(at[2] for at in toy.track) < 11.5
-        assert math.dist(toy.position[:2], toy.patches[-1][1:3]) > max(x + 0.2, 1.4)
+def test_steps_aside_from_a_bin_without_climbing():
+    toy = Toy([(Ground.PAVED, 0, 0, 7)])
+    toy.run(down_to=11)
+    toy.patches.append((Ground.OBSTACLE, *toy.position[:2], 0.5))
+    toy.track = []
+    assert toy.run(12) == "done"
+    assert max(at[2] for at in toy.track) < 11.5
+    assert math.dist(toy.position[:2], toy.patches[-1][1:3]) > 1.4
+
+
+def test_goes_round_for_someone_first_seen_standing_and_lands_once_they_have_settled():
+    toy = Toy([(Ground.PAVED, 0, 0, 7)])
+    toy.run(down_to=11)
+    toy.patches.append((Ground.PERSON, toy.position[0] + 3.2, toy.position[1], 0.5))
+    toy.track = []
+    assert toy.run(25) == "done"
+    assert min(at[2] for at in toy.track[:60]) > 9
+    assert math.dist(toy.position[:2], toy.patches[-1][1:3]) > 3.4
+
+
+def test_remembers_a_walker_who_fades_in_plain_view():
+    toy = Toy(BENEATH, walker=lambda time: (1.2 * time - 1, 0.5) if time < 4 else (99, 99))
+    toy.run(17)
+    assert min(at[2] for at in toy.track) > 12
+
+
+def test_looks_all_round_before_descending_but_not_for_ever():
+    turning = Toy(BENEATH)
+    staring = Toy(BENEATH, settings=LandingSettings(turn_rate=0))
+    for toy in (turning, staring):
+        assert toy.run(down_to=12) == "working" and toy.position[2] < 12
+    assert turning.now + 5 < staring.now
 
 
 def test_the_rangefinder_exposes_a_roof_that_looks_paved():

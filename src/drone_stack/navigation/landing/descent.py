@@ -13,11 +13,12 @@ from drone_stack.navigation.landing.settings import LandingSettings
 from drone_stack.navigation.landing.site import Site
 from drone_stack.perception.landing.zone import circle
 
-Phase = Literal["searching", "aiming", "descending", "waiting", "down"]
+Phase = Literal["searching", "aiming", "watching", "descending", "waiting", "down"]
 
 GAIN = 1.0  # 1/s, from a position error to a velocity
 LOOK_S = 2.5  # spent on the spot before moving on
 CALM_S = 1.0  # without a threat, before a descent goes on
+WATCH_S = 10.0  # at most, since a narrow or wind-tilted view may never reach far enough
 RETREATS = 1  # from one zone, before another is sought
 TOUCHDOWN_SPEED = 0.5  # m/s, to which the descent slows
 CRAWL_M = 0.8  # asked for from this high, since a vehicle follows half a second late
@@ -68,8 +69,8 @@ class Descent:
     def needs_sight(self, at: Situation) -> bool:
         """Not for climbing, nor for the last metres: close up, bare paving looks blank."""
         if self.phase == "searching":
-            return at.height_m >= self._settings.check_height_m - 1
-        backing_off = self.phase == "waiting" and at.height_m < self._settings.check_height_m - 1
+            return not self._below_watch(at)
+        backing_off = self.phase == "waiting" and self._below_watch(at)
         return not backing_off and at.height_m > self._settings.commit_height_m
 
     def yaw_rate(self, at: Situation) -> float:
@@ -102,7 +103,7 @@ class Descent:
     def _give_up(self, target: Array, at: Situation, reason: str) -> None:
         self.site.shun(target)
         self._retreats = 0
-        self.target, self._waypoint, self._look_until = None, at.position, None
+        self.target, self._waypoint, self._look_until = None, at.position, at.now
         self._enter("searching", at, reason)
 
     def _replace(self, lost: Array, at: Situation) -> None:
@@ -160,8 +161,11 @@ class Descent:
                 self._give_up(target, at, "the zone stayed busy")
             return self._velocity(at, target, settings.check_height_m)
         # Having backed off, it starts again only from where it can see who is coming.
-        calm = at.now - self._threatened_at > CALM_S and at.height_m > settings.check_height_m - 1
+        calm = at.now - self._threatened_at > CALM_S and not self._below_watch(at)
         if self.phase == "waiting" and not spent and not calm:
+            return self._velocity(at, target, settings.check_height_m)
+        if not spent and self._must_watch(at, target):
+            self._enter("watching", at, "looking round for people")
             return self._velocity(at, target, settings.check_height_m)
         if at.clearance_m < HANDOVER_M:
             self._enter("down", at, "on the zone")
@@ -170,6 +174,17 @@ class Descent:
         braked = TOUCHDOWN_SPEED + BRAKING * max(at.clearance_m - CRAWL_M, 0)
         sinking = min(settings.vertical_speed, braked)
         return np.append(self._velocity(at, target, at.height_m)[:2], -sinking * centred)
+
+    def _must_watch(self, at: Situation, target: Array) -> bool:
+        """The view shrinks faster than people walk, so this is the last chance to see them."""
+        if self.phase == "descending" or at.hurry or self._below_watch(at):
+            return False
+        if self.phase == "watching" and at.now - self._since > WATCH_S:
+            return False
+        return not self.site.watched(target, at.now, self._time_left(at))
+
+    def _below_watch(self, at: Situation) -> bool:
+        return at.height_m < self._settings.check_height_m - 1
 
     def _time_left(self, at: Situation) -> float:
         fastest, above_m = self._settings.vertical_speed, max(at.height_m - CRAWL_M, 0)

@@ -17,6 +17,26 @@ FORGETTING_S = 60.0  # so ground that was certain is doubtful 13 s after it was 
 LONGEST_FRAME_S = 0.4  # no single frame can make ground safe
 
 
+class Marks:
+    """Places, to the nearest half metre, each remembered for a while."""
+
+    def __init__(self, memory_s: float) -> None:
+        self._memory_s = memory_s
+        self._stamps: dict[tuple[int, int], float] = {}
+
+    def add(self, stamp: float, points: list[Array]) -> None:
+        self._stamps = {at: t for at, t in self._stamps.items() if stamp - t < self._memory_s}
+        self._stamps |= {(round(2 * x), round(2 * y)): stamp for x, y in points}
+
+    def on(self, grid: Grid, radius_m: float = 0.0) -> Array:
+        """Which cells lie that near to a mark."""
+        marked = np.zeros(grid.shape, np.uint8)
+        for square in self._stamps:
+            row, column = grid.cell(np.array(square) / 2)
+            cv2.circle(marked, (column, row), round(radius_m / grid.cell_m), 1, cv2.FILLED)
+        return marked.view(bool)
+
+
 class GroundMap:
     """Three layers of probability. Ground never seen is 0 in each, and so is never safe."""
 
@@ -37,6 +57,12 @@ class GroundMap:
         rate = 1 - math.exp(-min(elapsed, LONGEST_FRAME_S) / LEARNING_S)
         self.layers *= (1 - rate * seen) * (seen + (1 - seen) * math.exp(-elapsed / FORGETTING_S))
         self.layers += rate * np.array(evidence)
+
+    def round_about(self, point: Array, half_side_m: float) -> Array:
+        """Each layer's mean in a square."""
+        (row, column), half = self.grid.cell(point), round(half_side_m / CELL_M)
+        rows, columns = (slice(max(n - half, 0), max(n + half + 1, 0)) for n in (row, column))
+        return np.asarray(self.layers[:, rows, columns].sum(axis=(1, 2)) / (2 * half + 1) ** 2)
 
     def _follow(self, beneath: Array) -> None:
         offset = beneath - self.grid.point(CELLS // 2, CELLS // 2)

@@ -27,7 +27,7 @@ class LandingSettings(ZoneSettings):
     search_radius_m: float = setting(30.0, "m", "How far to search from the start", ge=0, le=500)
     speed: float = setting(3.0, "m/s", "Across the ground", gt=0, le=10)
     vertical_speed: float = setting(2.5, "m/s", "Climbing and descending", ge=0.5, le=5)
-    turn_rate: float = setting(0.5, "rad/s", "Sweeps the view round for people", ge=0, le=1.5)
+    turn_rate: float = setting(0.8, "rad/s", "Sweeps the view round for people", ge=0, le=1.5)
     wait_s: float = setting(8.0, "s", "How long to wait for a zone before seeking another", ge=0)
     last_resort_battery: float = setting(0.2, "", "Charge at which any ground will do", ge=0, le=1)
     last_resort_s: float = setting(600.0, "s", "The same, after trying for this long", gt=0)

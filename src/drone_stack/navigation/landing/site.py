@@ -3,17 +3,17 @@
 import math
 from collections import deque
 
-import cv2
 import numpy as np
 
 from drone_stack.core.geometry import Array
-from drone_stack.navigation.landing.ground_map import CELL_M, GroundMap
-from drone_stack.navigation.landing.people import People
+from drone_stack.navigation.landing.ground_map import CELL_M, GroundMap, Marks
+from drone_stack.navigation.landing.lookout import Lookout
+from drone_stack.navigation.landing.people import WALKING_SPEED, People, Person
+from drone_stack.navigation.landing.settings import LandingSettings
 from drone_stack.perception.landing.classes import SURFACES, Ground
 from drone_stack.perception.landing.ground_view import GroundView
 from drone_stack.perception.landing.paper_zone import largest_region
 from drone_stack.perception.landing.segmenter import Segmentation
-from drone_stack.perception.landing.settings import ZoneSettings
 from drone_stack.perception.landing.zone import (
     VEHICLE_THRESHOLD,
     distance_to,
@@ -25,23 +25,27 @@ SPARE_M = 0.25  # more room is needed to choose a zone than to keep it
 AMPLE_M = 1.25  # spare room beyond this is worth nothing
 LONELY_M = 12.0  # nor is distance from people beyond this
 LONELINESS = 0.25  # worth of a metre from people, in metres of room
+QUIET_M, QUIETNESS = 20.0, 0.15  # the same two for distance from where people have walked
+TRODDEN_MEMORY_S = 60.0
 FLYING_COST = 0.04  # the same for a metre to fly
 SHUNNING, SHUNNED_M = 2.0, 4.0  # the same for being this near to a zone that was given up
 RAISED_GAP_M = 1.0  # from the zone's rim to anything that the rangefinder found standing
 RAISED_MEMORY_S = 30.0
 FORESIGHT_S = 12.0  # about as long as it takes to fly to a zone and descend
+AROUND_M, OPEN_SHARE = 1.0, 0.4  # most false people are shrubs and ornaments, off the paving
 HYSTERESIS = 0.15  # less confidence keeps a zone than chooses it
 
 
 class Site:
     """Positions are x, y in the odometry frame."""
 
-    def __init__(self, settings: ZoneSettings) -> None:
+    def __init__(self, settings: LandingSettings) -> None:
         self.settings = settings
-        self.map, self.people = GroundMap(), People()
+        self.map, self.people, self._lookout = GroundMap(), People(), Lookout()
+        self._gap_m = settings.radius_m + settings.people_gap_m  # from a zone's centre
         self.any_surface = False  # paving, soil or grass, whatever the settings allow
         self.wavering = 0.0  # how far people may stray from their line, for each metre walked
-        self._raised: dict[tuple[int, int], float] = {}  # half-metre squares, and when
+        self._raised, self._trodden = Marks(RAISED_MEMORY_S), Marks(TRODDEN_MEMORY_S)
         self._shunned: deque[Array] = deque(maxlen=6)
         self._barred: deque[Array] = deque(maxlen=20)
 
@@ -50,13 +54,19 @@ class Site:
     ) -> None:
         """Take in a frame. Without `ground` only its people count."""
         self.people.observe(stamp, seen, view, beneath)
+        for person in self.people.confirmed:
+            around = self.map.round_about(person.last.point, AROUND_M)
+            person.in_the_open = around[int(self.any_surface)] > OPEN_SHARE
+        walking = [person for person in self.people.confirmed if person.walked_at == stamp]
+        self._trodden.add(stamp, [person.last.point for person in walking])
+        if view.height_m < self.settings.check_height_m + 1:  # from higher, too many are missed
+            self._lookout.observe(stamp, view, beneath)
         if ground:
             groups = (self.settings.allowed, SURFACES, [Ground.VEHICLE])
             self.map.observe(stamp, [seen.probability(group) for group in groups], view, beneath)
 
     def mark_raised(self, stamp: float, point: Array) -> None:
-        self._raised = {at: t for at, t in self._raised.items() if stamp - t < RAISED_MEMORY_S}
-        self._raised[round(2 * point[0]), round(2 * point[1])] = stamp
+        self._raised.add(stamp, [point])
 
     def shun(self, target: Array) -> None:
         """Prefer other zones to one that has disappointed."""
@@ -72,15 +82,18 @@ class Site:
         """The best zone's centre; with `any_size` the least bad, however small."""
         settings, (x, y) = self.settings, self._cells()
         room = self._room(settings.confidence)
-        people = self._from_people(x, y, now, 0.0)
+        everyone = self.people.confirmed
+        people = self._from(everyone, x, y, now, 0.0)
+        walkers = self._from([p for p in everyone if p.restless], x, y, now, FORESIGHT_S)
         spare = np.minimum(room, people - settings.people_gap_m) - settings.radius_m
-        lonely = np.minimum(self._from_people(x, y, now, FORESIGHT_S), LONELY_M)
+        lonely = np.minimum(np.minimum(people, walkers), LONELY_M)
+        quiet = np.minimum(distance_to(self._trodden.on(self.map.grid)) * CELL_M, QUIET_M)
         away = self._distances(position)
         cost = FLYING_COST * away
         for target in self._shunned:
             cost += SHUNNING * (self._distances(target) < SHUNNED_M)
-        score = np.minimum(spare, AMPLE_M) + LONELINESS * lonely - cost
-        possible = room > 0 if any_size else spare >= SPARE_M
+        score = np.minimum(spare, AMPLE_M) + LONELINESS * lonely + QUIETNESS * quiet - cost
+        possible = room > 0 if any_size else (spare >= SPARE_M) & (walkers > self._gap_m)
         possible &= away < within_m
         for target in self._barred:
             possible &= self._distances(target) > SHUNNED_M
@@ -95,8 +108,13 @@ class Site:
 
     def threatened(self, target: Array, now: float, horizon_s: float) -> bool:
         """Whether anyone is, or within `horizon_s` may be, too near the zone."""
-        nearest = self._from_people(target[:1], target[1:], now, horizon_s)
-        return bool(nearest < self.settings.radius_m + self.settings.people_gap_m)
+        nearest = self._from(self.people.confirmed, target[:1], target[1:], now, horizon_s)
+        return bool(nearest < self._gap_m)
+
+    def watched(self, target: Array, now: float, horizon_s: float) -> bool:
+        """Whether anyone who could walk into the zone within `horizon_s` has been in view."""
+        reach_m = self.settings.radius_m + WALKING_SPEED * horizon_s
+        return self._lookout.clear_m(now, target) > reach_m
 
     def _nudged(self, target: Array, room: Array, least_m: float) -> Array | None:
         """`target`, moved by a cell or two if that gains room, or room from someone standing."""
@@ -120,14 +138,14 @@ class Site:
         return np.minimum(room_within(self._without_raised(clear)) * CELL_M, vehicles)
 
     def _without_raised(self, clear: Array) -> Array:
-        for square in self._raised:
-            row, column = self.map.grid.cell(np.array(square) / 2)
-            cv2.circle(clear.view(np.uint8), (column, row), round(RAISED_GAP_M / CELL_M), 0, -1)
-        return clear
+        return clear & ~self._raised.on(self.map.grid, RAISED_GAP_M)
 
-    def _from_people(self, x: Array, y: Array, now: float, horizon_s: float) -> Array:
+    def _from(
+        self, people: list[Person], x: Array, y: Array, now: float, horizon_s: float
+    ) -> Array:
+        """How near any of `people` may come to each point."""
         nearest = np.full((x + y).shape, np.inf, np.float32)
-        for person in self.people.confirmed:
+        for person in people:
             stray = person.stray_m(now + horizon_s, self.wavering)
             nearest = np.minimum(nearest, person.distance(x, y, now, horizon_s) - stray)
         return nearest
@@ -161,6 +179,9 @@ class PaperSite(Site):
 
     def recheck(self, target: Array) -> Array | None:
         return self._nudged(target, room_within(self._paved()) * CELL_M, CELL_M / 4)
+
+    def watched(self, target: Array, now: float, horizon_s: float) -> bool:
+        return True
 
     def _paved(self) -> Array:
         return self._without_raised(self.map.layers[0] > 0.5)
