@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import cv2
+
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.geometry import Array
 from drone_stack.perception.landing.classes import Ground
@@ -58,7 +60,7 @@ class ZoneFinder:
             return Finding(seen, None, seen.fault)
         elif max(width, height) > MAX_ASPECT * min(width, height):
             return Finding(seen, None, f"the frame is a strip, longer than {MAX_ASPECT:g} to 1")
-        elif seen.probability([Ground.OBSTACLE]).mean() > MAX_NOT_GROUND:
+        elif cv2.mean(seen.probability([Ground.OBSTACLE]))[0] > MAX_NOT_GROUND:
             return Finding(seen, None, "the frame shows sky or clutter, not ground")
         elif view is None:
             zone = zone_in_pixels(seen, width, height, self.settings)

@@ -67,11 +67,11 @@ class GroundView:
         least = np.hypot(rays[:, 0], rays[:, 1]) / math.tan(MAX_OBLIQUITY_RAD)
         return rays[:, :2] * ((self.height_m - above_m) / np.maximum(-rays[:, 2], least))[:, None]
 
-    def footprint(self, cells: int) -> Grid:
-        """A grid over all that is seen, with that many cells along its longer side."""
+    def footprint(self, cells: int, finest_m: float = 0.0) -> Grid:
+        """A grid over all that is seen, with up to that many cells along its longer side."""
         xs, ys = self.points(_SHARES * (self.camera.width, self.camera.height) - 0.5).T.tolist()
         extents = max(ys) - min(ys), max(xs) - min(xs)
-        cell_m = max(extents) / cells
+        cell_m = max(max(extents) / cells, finest_m)
         rows, columns = (math.ceil(extent / cell_m) + 1 for extent in extents)
         return Grid(np.array([min(xs), min(ys)]), cell_m, (rows, columns))
 

@@ -13,7 +13,8 @@ from drone_stack.perception.landing.ground_view import GroundView
 from drone_stack.perception.landing.segmenter import Segmentation
 from drone_stack.perception.landing.settings import ZoneSettings
 
-CELLS = 112  # along the longer side of the grid on which a zone is sought
+CELLS = 112  # at most, along the longer side of the grid on which a zone is sought
+FINEST = 0.8  # of the network's own cells, seen straight down: finer ones would only cost time
 VEHICLE_THRESHOLD = 0.5
 # Without a scale, lengths are shares of the frame's shorter side.
 EDGE_SHARE = 0.025  # how far the network's edges may be out
@@ -90,7 +91,8 @@ def zone_in_pixels(
 
 def zone_on_ground(seen: Segmentation, view: GroundView, settings: ZoneSettings) -> Zone | None:
     """The circle of the stated radius that has the most room to spare."""
-    grid = view.footprint(CELLS)
+    answer_m = view.height_m / view.camera.fx * view.camera.width / seen.logits.shape[2]
+    grid = view.footprint(CELLS, FINEST * answer_m)
     above = view.laid_on(grid, cv2.merge(_layers(seen, settings)))
     allowed, people, vehicles = cv2.split(above)
     room = reduce(
