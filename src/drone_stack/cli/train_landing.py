@@ -32,7 +32,7 @@ def command(
     backbone: Annotated[str | None, _option("backbone")] = None,
     pretrained: Annotated[bool | None, _option("pretrained")] = None,
     tuned_layers: Annotated[int | None, _option("tuned_layers")] = None,
-    early_share: Annotated[float | None, _option("early_share")] = None,
+    channel_share: Annotated[float | None, _option("channel_share")] = None,
     width: Annotated[int | None, _option("width")] = None,
     height: Annotated[int | None, _option("height")] = None,
     grey: Annotated[bool | None, _option("grey")] = None,

@@ -76,10 +76,20 @@ def test_the_papers_recipe_tunes_only_the_last_thirty_layers(stripes, tmp_path):
     assert network(torch.zeros(1, 64, 64, 3))["logits"].shape == (1, len(Ground), 64, 64)
 
 
+def test_a_teacher_pulls_the_answer_towards_its_own(stripes, tmp_path):
+    changes = {"samples": 32, "batch": 2, "learning_rate": 0.1, "settling_samples": 0}
+    recipe = RECIPES["default"].model_copy(update=SMALL | changes | {"augmentation": "none"})
+    network, teacher = Segmenter(recipe), Segmenter(recipe).eval()
+    teacher.decoder.head.bias.data[Ground.WATER] = 20.0  # which no label holds
+    train(network, read_dataset(stripes), [], [], recipe, tmp_path, teacher=teacher)
+    answer = network.train()(255 * torch.rand(2, 64, 64, 3))["logits"].argmax(1)
+    assert (answer == Ground.WATER).float().mean() > 0.9
+
+
 def test_the_command_learns_exports_and_scores_both_files(stripes, tmp_path, capsys):
     out = tmp_path / "stripes.tflite"
     options = "--no-pretrained --tuned-layers 999 --width 64 --height 64 --augmentation none"
-    options += " --grey --early-share 0.5"
+    options += " --grey --channel-share 0.5"
     arguments = ["train", "landing", str(stripes), "--out", str(out), *options.split()]
     with pytest.raises(SystemExit) as ended:
         main([*arguments, "--samples", "400", "--learning-rate", "0.01", "--json"])

@@ -1,5 +1,6 @@
 """From folders of photographs to model files: what `train landing` does."""
 
+import copy
 import hashlib
 import itertools
 import logging
@@ -13,12 +14,11 @@ from safetensors.torch import load_file, save_file
 
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.files import remove, written_whole
-from drone_stack.core.geometry import Array
 from drone_stack.core.progress import Progress, silent
 from drone_stack.learning.export import export
 from drone_stack.learning.landing.datasets import Pair, read_dataset, split
 from drone_stack.learning.landing.networks import Segmenter
-from drone_stack.learning.landing.pruning import thin_early_blocks
+from drone_stack.learning.landing.pruning import narrow_to, thin
 from drone_stack.learning.landing.recipe import Outputs, Recipe
 from drone_stack.learning.landing.training import train, training_views
 from drone_stack.learning.processes import shared_under_torchrun
@@ -28,7 +28,7 @@ from drone_stack.perception.landing.segmenter import Limits
 from drone_stack.perception.model_file import Card
 
 CALIBRATION_VIEWS = 96
-PRUNING_VIEWS = 16
+PRUNING_VIEWS = 48
 
 
 @dataclass(frozen=True)
@@ -56,11 +56,18 @@ def run(job: Job, outputs: Outputs, progress: Progress = silent) -> History:
     views = itertools.islice(training_views(photographs, simulated, plain), CALIBRATION_VIEWS)
     typical = [image for image, _ in views]
 
-    network = _network(job, typical[:PRUNING_VIEWS])
+    network, teacher = _first_network(job), None
+    if job.recipe.channel_share < 1:
+        teacher = copy.deepcopy(network).eval() if job.start else None
+        varied = itertools.islice(training_views(photographs, simulated, job.recipe), PRUNING_VIEWS)
+        pixels = torch.from_numpy(np.stack([image for image, _ in varied]))
+        thin(network.encoder, job.recipe.channel_share, network.normalised(pixels))
     name = hashlib.sha256(repr(job).encode()).hexdigest()[:8]
     work_dir = outputs.float_model.with_suffix(f".training-{name}")
     with shared_under_torchrun():
-        history = train(network, photographs, simulated, validation, job.recipe, work_dir, progress)
+        history = train(
+            network, photographs, simulated, validation, job.recipe, work_dir, progress, teacher
+        )
     with written_whole(outputs.weights) as scratch:
         save_file(network.state_dict(), scratch)
 
@@ -89,20 +96,18 @@ def run(job: Job, outputs: Outputs, progress: Progress = silent) -> History:
     return history
 
 
-def _network(job: Job, typical: list[Array]) -> Segmenter:
+def _first_network(job: Job) -> Segmenter:
     logging.getLogger("timm").setLevel(logging.ERROR)  # it lists the classifier that we leave out
     torch.manual_seed(job.recipe.seed)
-    pretrained = job.recipe.pretrained and job.start is None
-    network = Segmenter(job.recipe.model_copy(update={"pretrained": pretrained}))
-    if job.recipe.early_share < 1:
-        images = network.normalised(torch.from_numpy(np.stack(typical)))
-        thin_early_blocks(network.encoder, job.recipe.early_share, images)
     if job.start is None:
-        return network
+        return Segmenter(job.recipe)
+    network = Segmenter(job.recipe.model_copy(update={"pretrained": False}))
     try:
-        network.load_state_dict(load_file(job.start))
-    except (SafetensorError, RuntimeError, OSError) as error:
+        weights = load_file(job.start)
+        narrow_to(network, weights)
+        network.load_state_dict(weights)
+    except (SafetensorError, RuntimeError, OSError, LookupError) as error:
         raise DroneStackError(
-            f"{job.start} holds no weights for this recipe, --backbone and --early-share"
+            f"{job.start} holds no weights for this recipe and --backbone"
         ) from error
     return network

@@ -103,6 +103,10 @@ class Segmenter(nn.Module):
         for layer in self._frozen:
             layer.requires_grad_(False)
 
+    def freeze_statistics(self) -> None:
+        """Batch norm keeps what it knows, so that training computes just what flight will."""
+        self._frozen += [layer for layer in self.modules() if isinstance(layer, nn.BatchNorm2d)]
+
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
         for layer in self._frozen:

@@ -13,7 +13,7 @@ class Recipe(Section):
     backbone: str = setting(MOBILENET_V2, "", "Any timm encoder")
     pretrained: bool = setting(True, "", "Start the encoder from its ImageNet weights")
     tuned_layers: int = setting(108, "", "Encoder's last layers to train, 3 a convolution", ge=0)
-    early_share: float = setting(1.0, "", "Kept of the encoder's early expansions", gt=0, le=1)
+    channel_share: float = setting(1.0, "", "Of the encoder's channels, to keep", gt=0, le=1)
     width: int = setting(256, "px", "Input width", ge=64, le=2048, multiple_of=32)
     height: int = setting(192, "px", "Input height", ge=64, le=2048, multiple_of=32)
     grey: bool = setting(False, "", "For a camera without colour")

@@ -36,6 +36,13 @@ def label_loss(logits: Tensor, labels: Tensor, person_weight: float = 1.0) -> Te
     return -(weights * (likely.sum(1) + 1e-8).log()).sum() / weights.sum().clamp(min=1)
 
 
+def _divergence(logits: Tensor, taught: Tensor, person_weight: float) -> Tensor:
+    """Kullback-Leibler's, from the teacher's answer. Its people count for more."""
+    ours, theirs = (each.float().contiguous().log_softmax(1) for each in (logits, taught))
+    weights = 1 + (person_weight - 1) * theirs[:, Ground.PERSON].exp()
+    return (weights * (theirs.exp() * (theirs - ours)).sum(1)).mean()
+
+
 def _at_size_of(logits: Tensor, labels: Tensor) -> Tensor:
     """Every nth label. The offset varies, or the network would learn to shift its answer."""
     n = labels.shape[1] // logits.shape[2]
@@ -81,8 +88,9 @@ def train(
     recipe: Recipe,
     work_dir: Path,
     progress: Progress = silent,
+    teacher: Segmenter | None = None,
 ) -> History:
-    """Train `network` in place."""
+    """Train `network` in place: to match the labels or, given a `teacher`, its answers."""
     spaced = validation[:: math.ceil(len(validation) / MAX_VALIDATION_PHOTOGRAPHS) or 1]
     plain = (resized(*pair.load(), recipe.width, recipe.height) for pair in spaced)
     checked = [_batch([_as_input(view, recipe)]) for view in plain]
@@ -94,6 +102,11 @@ def train(
             yield _batch(list(itertools.islice(views, recipe.batch)))
 
     def losses(_: nn.Module, batch: Batch) -> dict[str, Tensor]:
+        if teacher:
+            with torch.no_grad():
+                taught = teacher.to(batch["pixels"].device)(batch["pixels"])["logits"]
+            logits = network(batch["pixels"])["logits"]
+            return {"loss": _divergence(logits, taught, recipe.person_weight)}
         error = label_loss(network.logits(batch["pixels"]), batch["labels"], recipe.person_weight)
         penalty = recipe.l2 * sum(kernel.square().sum() for kernel in kernels)
         return {"loss": error + penalty, "cross_entropy": error}
@@ -117,10 +130,12 @@ def train(
         {"params": encoder, "lr": recipe.learning_rate * recipe.encoder_rate},
     ]
     check = validate if checked else None
+    if teacher:
+        network.freeze_statistics()  # a small batch's own would hide what differs from the teacher
     if recipe.settling_samples:
         _round_to_int8(network, frozen_only=True)  # the layers that learn make up for it
     history = fit(network, batches, losses, schedule, work_dir, check, progress, groups)
-    if recipe.settling_samples:
+    if recipe.settling_samples and not teacher:
         _round_to_int8(network, frozen_only=False)
         count = min(math.ceil(recipe.settling_samples / recipe.batch), steps)
         _settle_statistics(network, itertools.islice(batches(0), count))
