@@ -23,7 +23,7 @@ class LandingSettings(ZoneSettings):
     )
     search_height_m: float = setting(18.0, "m", "Flies across no lower: clear every tree", ge=4)
     check_height_m: float = setting(14.0, "m", "Waits here until nobody is coming", ge=2)
-    commit_height_m: float = setting(5.0, "m", "Below this, only people stop a descent", ge=1)
+    commit_height_m: float = setting(6.5, "m", "Below this, only people stop a descent", ge=1)
     search_radius_m: float = setting(30.0, "m", "How far to search from the start", ge=0, le=500)
     speed: float = setting(3.0, "m/s", "Across the ground", gt=0, le=10)
     vertical_speed: float = setting(2.5, "m/s", "Climbing and descending", ge=0.5, le=5)
