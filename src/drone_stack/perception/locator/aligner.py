@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -51,7 +52,11 @@ class Reference:
     camera: Camera
     level_from_optical: Array
     landmarks: Array
-    rays: Array  # through them
+
+    @cached_property
+    def rays(self) -> Array:
+        """Through the landmarks."""
+        return self.camera.rays(self.landmarks[:, :2])
 
 
 def sight_of(route: Route, index: int) -> Sight:
@@ -61,8 +66,7 @@ def sight_of(route: Route, index: int) -> Sight:
 def reference_of(route: Route, index: int) -> Reference:
     contrast = tracking.local_contrast(tracking.grey(route.image(index)))
     landmarks = np.asfortranarray(route.landmarks(index))  # NumPy is quick along long columns
-    rays = route.camera.rays(landmarks[:, :2])
-    return Reference(contrast, route.camera, route.level_from_optical(index), landmarks, rays)
+    return Reference(contrast, route.camera, route.level_from_optical(index), landmarks)
 
 
 def align(
