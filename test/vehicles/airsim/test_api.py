@@ -13,6 +13,7 @@ from drone_stack.core import topics
 from drone_stack.core.data import Odometry
 from drone_stack.core.geometry import heading, rotation
 from drone_stack.learning.locator.recipe import Recipe
+from drone_stack.learning.locator.survey import survey_of
 from drone_stack.learning.locator.true_track import keep_truth
 from drone_stack.recordings.reader import open_recording
 from drone_stack.recordings.tum import read_tum
@@ -111,7 +112,8 @@ def test_a_real_log_reads_the_same_live_as_from_its_file(test_data, name):
 
 @pytest.mark.parametrize("name", LOGS)
 def test_a_real_log_gives_a_route_its_true_track(test_data, tmp_path, name):
-    keep_truth(open_recording(test_data / "airsim_logs" / name), Recipe(), tmp_path)
+    log = open_recording(test_data / "airsim_logs" / name)
+    keep_truth(log, survey_of(log, Recipe().keyframe_interval_s), tmp_path)
     rows = np.loadtxt(test_data / "airsim_logs" / name, skiprows=1, usecols=(1, 2, 3, 4))
     stamp, east, north, up = read_tum(tmp_path / "truth.tum")[20, :4]
     assert rows[np.isclose(rows[:, 0], stamp * 1000, 0, 0.5), 1:][0] == pytest.approx(
