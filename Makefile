@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 REAL_TIME := test/vehicles test/pipeline/live test/nodes/test_alone.py
 
-.PHONY: demo test lint reference
+.PHONY: demo test walkthroughs lint reference
 
 demo: .venv/.flight
 	$(BIN)/drone-stack fly sim --obstacles 2 --walkers 4 --out runs/demo-$(shell date +%Y%m%d-%H%M%S)
@@ -15,6 +15,9 @@ test: lint
 	$(BIN)/pytest --numprocesses 3 --dist worksteal $(REAL_TIME)
 	$(BIN)/pytest --numprocesses 2 --dist worksteal $(addprefix --ignore=,$(REAL_TIME) test/learning)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile test/learning
+
+walkthroughs: .venv/.everything
+	$(BIN)/pytest -m walkthrough test/docs
 
 lint: .venv/.everything
 	$(BIN)/ruff check .

@@ -1,7 +1,7 @@
 """The manual's commands and links.
 
-Every command is parsed as typed. Those that take seconds are run too; flying, teaching, training
-and the benchmarks are run at a small size by their own tests.
+Every command is parsed as typed. Those that take seconds are run here, the long ones in
+test_walkthroughs.py, and those for a vehicle by its own tests, with its emulator's address.
 """
 
 import itertools
@@ -12,28 +12,14 @@ from pathlib import Path
 
 import av
 import pytest
+from manual import PAGES, ROOT, SHOWN
 from PIL import Image
 
 from drone_stack.cli.main import COMMANDS, GROUPS, load_command, main
 from drone_stack.core.files import shipped
 
-ROOT = Path(__file__).parents[2]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("models/*.md")])
 STORED = ROOT / "test" / "formats" / "version_1"
-IN_BLOCK = re.compile(r"^ *(?:\w+=\S+ )*drone-stack (.+)$", re.MULTILINE)
-IN_TEXT = re.compile(r"(?<!`)`drone-stack ([^`]+ --[^`]+)`")
-PLACEHOLDERS = {"$PI": "--address=/dev/serial0", "N": "1", "WORLD": "hall", "GATES": "none"}
 QUICK = re.compile(r"(steer|locate|animate|landing-zone (?!pi)|replay RUN|doctor$)")
-
-
-def shown(page):
-    text = page.read_text().replace("\\\n", " ")
-    for line in IN_BLOCK.findall(text) + IN_TEXT.findall(text):
-        words = [PLACEHOLDERS.get(word, word) for word in shlex.split(line, comments=True)]
-        yield " ".join(map(shlex.quote, itertools.takewhile(lambda w: w not in "&|>", words)))
-
-
-SHOWN = sorted({line for page in PAGES for line in shown(page)} - {"--help"})
 
 
 def name_of(line):
