@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -112,9 +113,8 @@ def _score_estimates(scored: Scored, compared: Comparison, start_s: float, out: 
     write_tum(out / "truth.tum", (pair[TRUE_POSE] for pair in compared.pairs))
     with (out / "errors.csv").open("w") as file:
         print(*names, sep=",", file=file)
-        for rows in errors.blocks():
-            table = np.column_stack([rows[:, 0] - start_s, rows])
-            np.savetxt(file, table[:, : len(names)], "%.6f", ",")
+        line = ",".join(["{:.6f}"] * len(names)) + "\n"
+        file.writelines(line.format(row[0] - start_s, *row) for row in errors)
 
 
 def _score_path(
@@ -143,8 +143,8 @@ def _score_path(
         scored.scores |= {"path_against": "estimate", **compared.path_scores()}
     if gates:
         touched = [what for _, what in flight.contacts]
-        by_block = [gates_passed(rows[:, 1:4], gates, touched) for rows in truth.blocks(overlap=1)]
-        passed = np.any(by_block, axis=0).tolist()
+        by_block = (gates_passed(rows[:, 1:4], gates, touched) for rows in truth.blocks(overlap=1))
+        passed = reduce(np.logical_or, by_block, np.zeros(len(gates), bool)).tolist()
         scored.scores |= {"gates_passed": sum(passed), "gates_total": len(gates)}
         marks = zip(gates, passed, strict=True)
         scored.shown["gates"] = [GateMark(g.centre, g.yaw, g.opening_m, ok) for g, ok in marks]
