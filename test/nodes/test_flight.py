@@ -1,11 +1,12 @@
 """The real stages, in the simulator."""
 
+import filecmp
 import json
 import os
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import psutil
@@ -13,11 +14,17 @@ import pytest
 
 from drone_stack.core import topics
 from drone_stack.core.signals import Stop
+from drone_stack.evaluation.flight_log import FlightLog
+from drone_stack.evaluation.replay.results import command_values
 from drone_stack.nodes.flight import fly_over_ros
 from drone_stack.pipeline.flight import fly_in_process
 from drone_stack.pipeline.graph import ORDER
 from drone_stack.pipeline.plan import make_plan
+from drone_stack.pipeline.replay.plan import make_replay_plan
+from drone_stack.pipeline.replay.player import Player
+from drone_stack.pipeline.replay.stages import replay_in_process
 from drone_stack.recordings.reader import open_recording
+from drone_stack.recordings.recorder import STORAGE_FILE
 
 MCAP_END = b"\x89MCAP0\r\n"
 
@@ -32,23 +39,42 @@ def bag_is_closed(run):
     return file.read_bytes().endswith(MCAP_END)
 
 
-def fly_until(seconds, fly, out):
-    (params := out.with_suffix(".yaml")).write_text("mission: {divert_s: 3}")
-    plan, stop = make_plan("sim", out, params=params, weather="rain-fog", wind=5.0), Stop()
-    fly(plan, lambda now, _: now >= seconds and stop.set(), stop)
-    bag = open_recording(plan.bag)
-    logged = [topic for topic in bag.topics if "image" not in topic.name]
-    arrivals = sorted((now, m.topic.name, m.datum.stamp) for now, m in bag.messages(logged))
-    track = np.array([m.datum.position for _, m in bag.messages([topics.TRUE_ODOMETRY])])
-    return arrivals, track
+class SeenEnoughError(Exception):
+    pass
 
 
-def test_ros_flies_the_flight_that_one_process_flies(tmp_path):
-    arrivals, track = fly_until(7.0, fly_over_ros, tmp_path / "ros")
-    expected_arrivals, expected_track = fly_until(7.0, fly_in_process, tmp_path / "plain")
-    assert np.linalg.norm(track[-1] - track[0]) > 10
-    assert arrivals == expected_arrivals
-    np.testing.assert_allclose(track, expected_track, atol=1e-6)
+def searching_flight(fly, out):
+    """It is asked to land where no zone is wide enough, and is cut off after 21 s of searching."""
+    (params := out.with_suffix(".yaml")).write_text("landing_zone: {radius_m: 15}")
+    plan, stop, searched_at = make_plan("sim", out, params=params, wind=5.0), Stop(), []
+
+    def watch(now, message):
+        if now >= 7:
+            stop.set()
+        if message.topic is topics.MISSION_STATE and message.datum.state == "diverting":
+            searched_at.append(now)
+        if searched_at and now - searched_at[0] > 21:
+            raise SeenEnoughError
+
+    with plan.folder_kept_once_flown(), suppress(SeenEnoughError):
+        fly(plan, watch, stop)
+    return plan
+
+
+def test_ros_one_process_and_a_replay_agree_through_a_long_landing_search(tmp_path):
+    """A search magnifies a range's last digits into metres, so nothing may differ at all."""
+    over_ros = searching_flight(fly_over_ros, tmp_path / "ros")
+    plan = searching_flight(fly_in_process, tmp_path / "plain")
+    log = FlightLog.of_bag(plan.bag)
+    assert np.linalg.norm(log.followed[-1, 1:] - log.followed[0, 1:]) > 10
+    assert np.ptp(log.during(["diverting"], log.truth)[:, 0]) > 20
+    assert filecmp.cmp(over_ros.bag / STORAGE_FILE, plan.bag / STORAGE_FILE, shallow=False)
+
+    replay = make_replay_plan(open_recording(plan.out))
+    for tick in replay_in_process(replay, Player(replay.recording, replay.played)):
+        flown, replayed = (dict(sent)[topics.COMMAND] for sent in (tick.recorded, tick.sent))
+        assert command_values(replayed) == pytest.approx(command_values(flown), abs=1e-9)
+    assert tick.now == log.duration_s
 
 
 @contextmanager
