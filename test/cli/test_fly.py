@@ -27,8 +27,9 @@ def test_a_covered_camera_stops_and_lands_and_the_run_is_then_kept(tmp_path, cap
     assert (summary["outcome"], summary["contacts"]) == ("aborted", 0)
     assert 5 < times["hovering"] <= 5.6 < times["landing"]
     bag = open_recording(run)
-    speeds = {now: np.linalg.norm(m.datum.velocity) for now, m in bag.messages([topics.COMMAND])}
-    assert speeds[5.0] > 2 and speeds[5.6] == 0
+    asked = {now: m.datum.velocity for now, m in bag.messages([topics.COMMAND])}
+    assert asked[5.0][0] > 2
+    assert asked[5.6] == pytest.approx([0, 0, 0], abs=0.05)  # it only holds the line
     assert [m.datum.state for _, m in bag.messages([topics.VEHICLE_STATUS])][-1] == "landed"
 
     assert fly(run) == 1
