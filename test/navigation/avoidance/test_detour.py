@@ -38,6 +38,18 @@ def test_a_gate_alone_is_flown_straight_through():
     assert {column for _, column in corners} == {MIDDLE}
 
 
+def test_between_two_things_it_returns_to_the_line():
+    way = visited(find_detour(marked((4, 19, 21), (26, 19, 21)), NOTHING, ANYWHERE, (0, 12)))
+    assert np.flatnonzero(way[12:21].any(axis=0)).tolist() == [MIDDLE]
+
+
+def test_a_side_once_chosen_is_kept_though_the_other_is_a_little_cheaper():
+    post = marked(*((row, 24, 24) for row in range(13, 20)))
+    new = marked((6, 17, 21), (7, 17, 21), (8, 17, 21))
+    assert np.flatnonzero(visited(find_detour(new, post, ANYWHERE, (0, MIDDLE)))[7]).max() < 17
+    assert np.flatnonzero(visited(find_detour(new, post, ANYWHERE, (0, 24)))[7]).min() > 21
+
+
 def test_it_goes_only_where_the_camera_has_looked():
     new, seen = marked((10, 19, 26)), ANYWHERE.copy()
     seen[:, :19] = False

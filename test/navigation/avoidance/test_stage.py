@@ -10,11 +10,13 @@ from drone_stack.core.camera import LEVEL_FROM_OPTICAL, Camera
 from drone_stack.core.files import shipped
 from drone_stack.core.geometry import rotation
 from drone_stack.core.stage import Message
+from drone_stack.navigation.avoidance import things
 from drone_stack.navigation.avoidance.lane import Lane
 from drone_stack.navigation.avoidance.pilot import WAITING
 from drone_stack.navigation.avoidance.settings import AvoidanceSettings
 from drone_stack.navigation.avoidance.stage import Avoidance
 from drone_stack.perception.locator.store import open_route
+from drone_stack.perception.obstacles.parallax import Depth
 from drone_stack.perception.obstacles.views import STRIP, Strip, View
 from drone_stack.pipeline.runner import Runner
 
@@ -29,8 +31,8 @@ def route():
 class Standing:
     """A drone that stays where a keyframe was taken, while guidance says go. Ticks are skipped."""
 
-    def __init__(self, route, state="waiting", **settings):
-        self._route, self._now = route, 1.8e9
+    def __init__(self, route, state="waiting", cruise=CRUISE, **settings):
+        self._route, self._cruise, self._now = route, cruise, 1.8e9
         self._runner = Runner([Avoidance(route, AvoidanceSettings(**settings))])
         self._path = Lane(route, AvoidanceSettings()).path
         self.shown(route.image(KEYFRAME), state=state)
@@ -48,7 +50,7 @@ class Standing:
                 topics.ODOMETRY: data.Odometry(now, position, attitude, np.zeros(3)),
                 topics.POSE: data.Pose(now, position, float(row["yaw"])),
                 topics.PROGRESS: data.Fraction(now, progress),
-                topics.GUIDANCE_COMMAND: data.Command(now, np.array([CRUISE, 0, 0])),
+                topics.GUIDANCE_COMMAND: data.Command(now, np.array([self._cruise, 0, 0])),
                 topics.GUIDANCE_STATUS: data.Status(now, "working"),
                 topics.MISSION_STATE: data.Status(now, state),
             }
@@ -68,6 +70,15 @@ def test_it_waits_for_what_looms_without_a_depth_and_goes_on_once_that_has_left(
     assert drone.shown(taught, 2)[1] < 0.1 and drone.shown(taught, 12)[1] == CRUISE
     assert drone.shown(blocked, 8)[0].state == "working"
     assert drone.shown(blocked, 1)[0].state == "blocked"
+
+
+def test_it_slows_for_what_hides_the_route_however_far_that_seems(route, monkeypatch):
+    monkeypatch.setattr(things, "depth_of", lambda *_: Depth(13.0, 0.2, 11.0))
+    drone, taught = Standing(route, cruise=5.6), route.image(KEYFRAME)
+    blocked, width = taught.copy(), taught.shape[1]
+    blocked[:, round(0.4 * width) : round(0.6 * width)] = (150, 40, 120)
+    assert drone.shown(taught, 1)[1] == 5.6
+    assert 1.6 <= drone.shown(blocked, 2)[1] < 2.2  # the part across the route stays whole
 
 
 @pytest.mark.parametrize("grey", [0, 250])

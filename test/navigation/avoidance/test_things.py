@@ -29,9 +29,10 @@ def lane():
     return Lane(open_route(shipped("models", "demo_route")), SETTINGS)
 
 
-def taken_after_approach(lane, monkeypatch, depth_from):
-    """Where along the route the line is taken, once the drone has come from 12 m to 2.5 m."""
+def approached(lane, monkeypatch, depth_from, share_marked=lambda _: 1.0, **state):
+    """The lane's taken cells, once the drone has come from 12 m to 2.5 m."""
     things = Things(lane, SETTINGS.range_m)
+    vars(things).update(state)
     for along in np.arange(MAST_AT - 12, MAST_AT - 2.5, 0.12):
         keyframe = lane.keyframe_at(along)
         here = View(
@@ -40,11 +41,26 @@ def taken_after_approach(lane, monkeypatch, depth_from):
         strip, mask = lane.strip_of(here, along), np.zeros((STRIP.height, STRIP.width), np.uint8)
         sides = np.array([lane.point(MAST_AT, side * HALF_WIDTH_M) for side in (1, -1)])
         first, last = STRIP.project(strip.local(sides))[:, 0].round().astype(int)
-        mask[:, first:last] = 1
+        mask[:, first : first + round(share_marked(MAST_AT - along) * (last - first))] = 1
         monkeypatch.setattr(module, "depth_of", lambda *_, at=along: depth_from(MAST_AT - at))
         things.update(strip, mask, [], along)
-    cells = things.cells(slice(0, lane.rows))[:, lane.column_of(0)]
-    return np.flatnonzero(cells) * lane.row_m
+    return things.cells(slice(0, lane.rows))
+
+
+def taken_after_approach(lane, monkeypatch, depth_from):
+    """Where along the route the line is taken."""
+    cells = approached(lane, monkeypatch, depth_from)
+    return np.flatnonzero(cells[:, lane.column_of(0)]) * lane.row_m
+
+
+@pytest.mark.parametrize("share", [0.0, 0.2])
+def test_a_near_thing_that_the_mask_loses_goes_only_while_the_drone_waits(lane, monkeypatch, share):
+    def sides(**how):
+        cells = approached(lane, monkeypatch, sharp, lambda true: 1 if true > 4 else share, **how)
+        return lane.offsets[cells.any(axis=0)].round(1).tolist()
+
+    assert sides() == [-HALF_WIDTH_M, 0, HALF_WIDTH_M]
+    assert sides(waiting=True) == ([HALF_WIDTH_M] if share else [])
 
 
 @pytest.mark.parametrize("later", [VAGUE, sharp(16.0), sharp(7.5)])
@@ -56,6 +72,41 @@ def test_a_mast_keeps_its_place_whatever_depths_come_from_near_it(lane, monkeypa
 def test_what_shows_behind_a_near_thing_is_followed_too(lane, monkeypatch):
     taken = taken_after_approach(lane, monkeypatch, lambda true: sharp(true + 10 * (true < 5)))
     assert np.abs(taken - MAST_AT).min() < 0.6 and np.abs(taken - MAST_AT - 10).min() < 0.6
+
+
+def test_from_a_detour_a_far_thing_is_kept_though_the_mask_loses_it(lane, monkeypatch):
+    def kept(**state):
+        return approached(lane, monkeypatch, sharp, lambda true: true > 9, **state).any()
+
+    assert kept(astray=True) and not kept(astray=False)
+
+
+def test_a_gate_in_front_does_not_draw_a_thing_to_itself(lane, monkeypatch):
+    def lent(true):
+        return sharp(true - 6 if 9.5 < true < 10 else true)
+
+    assert taken_after_approach(lane, monkeypatch, lent).min() < MAST_AT - 4
+    monkeypatch.setattr(lane, "narrow_at", lambda along: abs(along - MAST_AT + 6) < 1)
+    assert taken_after_approach(lane, monkeypatch, lent).min() > MAST_AT - 1.2
+
+
+def test_room_is_kept_behind_a_thing_too(lane, monkeypatch):
+    assert taken_after_approach(lane, monkeypatch, sharp).max() >= MAST_AT + HALF_WIDTH_M
+
+
+def test_a_remembered_post_explains_only_what_is_clear_of_the_line(lane, monkeypatch):
+    remembered = np.zeros((5, len(lane.offsets)), bool)
+    remembered[2, lane.column_of(0.8)] = True
+    monkeypatch.setattr(lane, "remembered", lambda _: remembered)
+    explained = lane.offsets[lane.explained(slice(0, 5)).any(axis=0)]
+    assert explained == pytest.approx([0.825, 1.1])
+
+
+def test_a_near_depth_soon_displaces_far_ones_of_what_stood_behind():
+    thing = Thing(along=14.0, variance=1.0)
+    for _ in range(4):
+        thing.place(0.0, thing.along, Depth(4.0, 0.3, 3.3), 0.28)
+    assert thing.along < 6.5
 
 
 def test_a_first_guess_gives_way_to_depths_on_either_side():

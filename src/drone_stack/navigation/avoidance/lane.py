@@ -18,6 +18,8 @@ BAND = 0.7  # what is further above or below the line is flown past
 AIM = 0.5  # of the range: the point of the route that a strip is centred on
 MIN_POINTS, MIN_KEYFRAMES = 2, 2  # for a cell to count as taken in the teaching flight
 FLOWN_THROUGH = 1  # columns either side of the line, which that flight proved clear
+EXPLAINED_BEYOND = 0.6  # nearer to the line, what looks new is in the way, whatever stood there
+NARROW = 1.3  # to each side of the line
 TOO_NEAR_ROWS = 3
 EARLIER_KEYFRAMES = 5
 KEYFRAMES_PER_TICK = 3
@@ -105,6 +107,17 @@ class Lane:
     def remembered(self, rows: slice) -> Array:
         """The cells that held something in the teaching flight, as far as they are recalled."""
         return np.asarray((self._taught[rows] >= MIN_KEYFRAMES) & self.beside_the_line)
+
+    def narrow_at(self, along: float) -> bool:
+        """Whether something stood close beside the line there, as a gate's post does."""
+        rows = slice(max(self.row_of(along) - 1, 0), self.row_of(along) + 2)
+        close = np.abs(self.offsets) <= NARROW * self._settings.margin_m
+        return bool(self.remembered(rows)[:, close].any())
+
+    def explained(self, rows: slice) -> Array:
+        """Cells where what looks new is taken for a remembered post, seen from a new side."""
+        clear_of_line = np.abs(self.offsets) > EXPLAINED_BEYOND * self._settings.margin_m
+        return np.asarray(grown(self.remembered(rows), 2, 2, 1) & clear_of_line)
 
     def recall(self, along: float) -> bool:
         """Measure a few more of the keyframes that saw this stretch. False if none was left."""

@@ -62,8 +62,12 @@ class DetourPilot:
         fastest = max(self._speed_within(self._seen_to - along), settings.speed / 2)
         if settings.detour_m:
             advice = self._past_things(position, along, elapsed)
+            if self._things.hiding_rad:  # however far it seems, its outline may hold a nearer one
+                fastest = min(fastest, settings.speed)
+                advice = advice._replace(activity=advice.activity or AVOIDING)
         else:
             advice = self._short_of_things(position, along, elapsed)
+        self._things.waiting, self._things.astray = self._waiting_at is not None, self._astray
         return advice._replace(speed_limit=min(advice.speed_limit, fastest))
 
     def _short_of_things(self, position: Array, along: float, elapsed: float) -> Advice:

@@ -14,13 +14,16 @@ from drone_stack.perception.obstacles.views import STRIP, Strip, View
 
 LEVEL_ROWS = slice(STRIP.height // 4, 3 * STRIP.height // 4)
 MIN_HEIGHT_PX, MIN_WIDTH_PX, JOINED_PX = 6, 3, 7  # of a patch of the mask; narrower gaps are closed
-BELIEVED, MOST = 3, 8  # sightings; each frame that should show a thing and does not takes one
+BELIEVED, WELL_SEEN, MOST = 3, 6, 8  # sightings; a frame that should show it and does not takes one
 HALF_WIDTH = 1.2  # rows of the lane: the room that the drone needs to each side
 # In ranges.
 GUESS, GUESS_SIGMA = 0.7, 0.4  # of a depth, before there is parallax
 FURTHEST, NEAREST = 1.3, 0.14  # nearer, a thing fills the view or leaves it, and is kept as it is
 COMMITTED = 0.4  # once a thing has seemed so near, that place is kept clear, however it recedes
 WANDER = 0.02  # of a thing's place in one frame: successive depths share their errors
+# Factors.
+SURPRISE = 0.5  # of the leap to a depth that rules the present one out, which is then in doubt
+GATE_DOUBT = 0.6  # added to the doubt of a depth that is also a gate's: one in front lends its own
 RECEDING = 1.5  # a depth can move a thing back only to so many times the nearest that it allows
 BEHIND, BEHIND_SIGMAS = 2.0, 3.0  # a depth so many times a thing's, and so far off, is another's
 
@@ -45,6 +48,8 @@ class Thing:
         furthest_m = max(BEHIND * depth_m, depth_m + BEHIND_SIGMAS * math.sqrt(self.variance))
         if likeliest_m > furthest_m:
             return False
+        if RECEDING * measured.furthest_m < depth_m:  # earlier depths were of something behind
+            self.variance = max(self.variance, (SURPRISE * (depth_m - likeliest_m)) ** 2)
         noise = ((measured.likeliest_m + depth_m) / 2 * measured.doubt) ** 2
         gain = self.variance / (self.variance + noise)
         self.along = along + depth_m + gain * (likeliest_m - depth_m)
@@ -56,6 +61,8 @@ class Things:
     def __init__(self, lane: Lane, range_m: float) -> None:
         self._lane, self._range_m = lane, range_m
         self._things: list[Thing] = []
+        self.waiting = False  # the drone stands still, for the way to clear
+        self.astray = False  # it is on a detour
 
     def __bool__(self) -> bool:
         """Whether any has been seen often enough to be believed."""
@@ -72,11 +79,11 @@ class Things:
         lane = self._lane
         cells = np.zeros((rows.stop - rows.start, len(lane.offsets)), bool)
         for thing in (thing for thing in self._things if thing.sightings >= BELIEVED):
-            ends = (self._front_of(thing), thing.along)
+            ends = (self._front_of(thing), self._back_of(thing))
             first, last = (round(at / lane.row_m) - rows.start for at in ends)
             sides = slice(lane.column_of(thing.right), lane.column_of(thing.left) + 1)
             cells[max(first, 0) : max(last + 1, 0), sides] = True
-        return cells
+        return np.asarray(cells & ~lane.explained(rows)) if cells.any() else cells
 
     def update(self, strip: Strip, mask: Array, earlier: Sequence[View], along: float) -> None:
         """`mask` is 1 where the strip shows something new."""
@@ -100,15 +107,30 @@ class Things:
                     continue  # it stays where it is, and what is behind it is followed too
                 patches = [patch for patch in patches if patch not in own]
             elif strip.sees(sides.mean(axis=0, keepdims=True)).all() or thing.sightings < BELIEVED:
-                thing.sightings -= 1
+                self._fade(thing)
         for patch in patches:
             kept.append(Thing(along + GUESS * self._range_m, (GUESS_SIGMA * self._range_m) ** 2))
             self._measure(kept[-1], strip, mask, patch, earlier, along)
         self._things = [thing for thing in kept if thing.sightings > 0]
 
+    def _held(self, thing: Thing) -> bool:
+        """The mask may miss what is very near, so that is kept whole until the drone is past."""
+        return thing.front < math.inf and not self.waiting
+
+    def _fade(self, thing: Thing) -> None:
+        """From beside the route the mask misses much, so what was seen well is not forgotten."""
+        unfair = self.astray and not self.waiting and thing.sightings >= WELL_SEEN
+        thing.sightings -= not (unfair or self._held(thing))
+
     def _front_of(self, thing: Thing) -> float:
-        doubt_m = min(math.sqrt(thing.variance), 2 * WANDER * self._range_m)
-        return min(thing.along - doubt_m, thing.front)
+        return min(thing.along - self._doubt_m(thing), thing.front)
+
+    def _back_of(self, thing: Thing) -> float:
+        """What is wide is deep too, and the camera sees only its front."""
+        return thing.along + self._doubt_m(thing) + (thing.left - thing.right) / 2
+
+    def _doubt_m(self, thing: Thing) -> float:
+        return min(math.sqrt(thing.variance), 2 * WANDER * self._range_m)
 
     def _measure(
         self,
@@ -124,6 +146,8 @@ class Things:
         own[:, columns] = mask[:, columns]
         depth_m = max(thing.along - along, NEAREST * self._range_m)
         measured = depth_of(strip, own, earlier, depth_m, self._range_m)
+        if measured and self._lane.narrow_at(along + measured.likeliest_m):
+            measured = measured._replace(doubt=measured.doubt + GATE_DOUBT)
         same = not measured or thing.place(along, depth_m, measured, WANDER * self._range_m)
         if measured and same:
             depth_m = thing.along - along
@@ -142,7 +166,7 @@ class Things:
         pixels = np.argwhere(own)[:, ::-1]
         offsets = self._lane.across(strip.points(pixels, depth_m), thing.along)
         if depth_m > FURTHEST * self._range_m or not len(offsets):
-            thing.sightings -= 1
+            thing.sightings -= not self._held(thing)
             return
         right, left = float(offsets.min()), float(offsets.max())
         if thing.sightings > 0:  # a side that is out of view stays where it was
@@ -150,6 +174,8 @@ class Things:
             right_seen, left_seen = strip.sees(strip.points(beyond, depth_m))
             right = (right + thing.right) / 2 if right_seen else min(right, thing.right)
             left = (left + thing.left) / 2 if left_seen else max(left, thing.left)
+        if self._held(thing):
+            right, left = min(right, thing.right), max(left, thing.left)
         thing.right, thing.left, thing.sightings = right, left, min(thing.sightings + 1, MOST)
 
     def _hiding_rad(self, strip: Strip, columns: slice, nearest_m: float, along: float) -> float:
