@@ -16,7 +16,7 @@ FIRST_SEED = 20_000  # far from every world that a figure is measured in
 def command(
     out: Annotated[Path, typer.Option(help="A .tflite file; its .int8.tflite goes beside it.")],
     worlds: Annotated[int, typer.Option(min=3, max=500, help="To render, 300 pairs each.")] = 22,
-    samples: Annotated[int, typer.Option(min=1, help="To train on.")] = 200_000,
+    samples: Annotated[int, typer.Option(min=1, help="To train on.")] = 900_000,
     overwrite: Overwrite = False,
 ) -> None:
     """Render pairs of frames, and train the network that marks what is new on a route."""

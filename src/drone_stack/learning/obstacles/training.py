@@ -18,7 +18,7 @@ from drone_stack.perception.model_file import INT8_SUFFIX, Card
 from drone_stack.perception.obstacles.change import SMALL
 
 BATCH = 48
-PASTED_SHARE = 0.25
+BLOBS, POLES = 10, 10  # pictures of a batch into which one is pasted
 VALID_WORLDS = 2
 
 
@@ -48,17 +48,34 @@ class ChangeNetwork(nn.Module):
         return {"new": functional.pixel_shuffle(self.head(fine), 2)[:, 0].float()}
 
 
-def _paste(pair: Array, label: Array, other: Array, rng: np.random.Generator) -> None:
-    """A blob of any colour, so that the network learns change rather than four kinds of thing."""
-    shape = np.zeros_like(label)
-    centre = rng.normal((SMALL.cx, SMALL.cy), (18, 4))
+def _column(rng: np.random.Generator) -> float:
+    """Dead ahead from the line, but from a detour as far out as the strip's edge."""
+    return rng.normal(SMALL.cx, 10) if rng.random() < 0.4 else rng.uniform(0, SMALL.width)
+
+
+def _blob(other: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Of any colour, so that the network learns change rather than four kinds of thing."""
     half = np.exp(rng.uniform(np.log((2.5, 7)), np.log((30, 40))))
+    centre = _column(rng), rng.normal(SMALL.cy, 4)
     corners = centre + half * rng.uniform(-1, 1, (rng.integers(6, 30), 2))
+    texture = other[: SMALL.height][::-1].astype(np.float32)
+    colour = rng.uniform(20, 220, 3) * rng.uniform(0.5, 1)
+    return corners, colour + rng.random() * (texture - texture.mean())
+
+
+def _pole(pair: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Often in the picture's most vivid colour, or the network would take it for a gate's post."""
+    x, half = _column(rng), np.exp(rng.uniform(0.1, 1.6))
+    top = rng.uniform(-SMALL.height, 0.3 * SMALL.height)
+    corners = [(x + side * half, y) for side in (-1, 1) for y in (top, SMALL.height)]
+    pixels = pair[: SMALL.height].reshape(-1, 3)
+    vivid = pixels[np.ptp(pixels, axis=1).argmax()] + rng.normal(0, 22, 3)
+    return np.array(corners), vivid if rng.random() < 0.4 else rng.uniform(40, 210, 3)
+
+
+def _paste(pair: Array, label: Array, corners: Array, surface: Array) -> None:
+    shape, live = np.zeros_like(label), pair[: SMALL.height]
     cv2.fillConvexPoly(shape, cv2.convexHull(corners.astype(np.int32)), (1,))
-    live, texture = pair[: SMALL.height], other[: SMALL.height][::-1].astype(np.float32)
-    surface = rng.uniform(20, 220, 3) * rng.uniform(0.5, 1) + rng.random() * (
-        texture - texture.mean()
-    )
     share = cv2.GaussianBlur(shape.astype(np.float32), (3, 3), 0.5) * live.any(axis=2)
     live[:] = np.clip(live + share[..., None] * (surface - live), 0, 255)
     label[shape > 0] = 1
@@ -69,8 +86,9 @@ def _batches(pairs: Array, labels: Array, first_step: int) -> Iterator[Batch]:
         rng = np.random.default_rng(step)
         chosen = rng.integers(len(pairs), size=BATCH)
         images, marks = pairs[chosen], labels[chosen]
-        for index in range(round(PASTED_SHARE * BATCH)):
-            _paste(images[index], marks[index], images[-1 - index], rng)
+        for index, (pair, label) in enumerate(zip(images[: BLOBS + POLES], marks, strict=False)):
+            thing = _blob(images[-1 - index], rng) if index < BLOBS else _pole(pair, rng)
+            _paste(pair, label, *thing)
         images[::2], marks[::2] = images[::2, :, ::-1], marks[::2, :, ::-1]
         images[::3] = images[::3][..., rng.permutation(3)]
         light = rng.uniform(0.75, 1.25, (BATCH, 2, 1, 1)) * rng.uniform(

@@ -33,6 +33,10 @@ class Depth(NamedTuple):
     doubt: float  # as a share of that
     nearest_m: float  # that the pictures allow
 
+    @property
+    def furthest_m(self) -> float:
+        return self.nearest_m * math.exp(2 * (self.doubt - MIN_SPREAD))
+
 
 def depth_of(
     strip: Strip, mask: Array, earlier: Sequence[View], expected_m: float, range_m: float
