@@ -136,7 +136,9 @@ def _avoidance(plan: FlightPlan) -> Stage:
     from drone_stack.navigation.avoidance.stage import Avoidance
     from drone_stack.perception.locator.store import open_flyable_route
 
-    return Avoidance(open_flyable_route(_route_folder(plan)), plan.settings.avoidance)
+    own, cruise = plan.settings.avoidance, plan.settings.guidance.speed
+    no_faster = own.model_copy(update={"speed": min(own.speed, cruise)})
+    return Avoidance(open_flyable_route(_route_folder(plan)), no_faster)
 
 
 def _steering(plan: FlightPlan) -> Stage:

@@ -72,6 +72,16 @@ def test_it_waits_for_what_looms_without_a_depth_and_goes_on_once_that_has_left(
     assert drone.shown(blocked, 1)[0].state == "blocked"
 
 
+def test_after_a_pilot_has_flown_it_no_longer_makes_for_its_waiting_place(route):
+    drone, taught = Standing(route, detour_m=0), route.image(KEYFRAME)
+    blocked, width = taught.copy(), taught.shape[1]
+    blocked[:, round(0.35 * width) : round(0.65 * width)] = (150, 40, 120)
+    assert drone.shown(blocked, 3)[0].detail == WAITING
+    drone.shown(taught, 1)
+    drone.shown(taught, state="piloted")
+    assert drone.shown(taught)[1] == CRUISE
+
+
 def test_it_slows_for_what_hides_the_route_however_far_that_seems(route, monkeypatch):
     monkeypatch.setattr(things, "depth_of", lambda *_: Depth(13.0, 0.2, 11.0))
     drone, taught = Standing(route, cruise=5.6), route.image(KEYFRAME)

@@ -32,7 +32,7 @@ def lane():
 def approached(lane, monkeypatch, depth_from, share_marked=lambda _: 1.0, **state):
     """The lane's taken cells, once the drone has come from 12 m to 2.5 m."""
     things = Things(lane, SETTINGS.range_m)
-    vars(things).update(state)
+    vars(things).update({"passing": True} | state)
     for along in np.arange(MAST_AT - 12, MAST_AT - 2.5, 0.12):
         keyframe = lane.keyframe_at(along)
         here = View(
@@ -60,7 +60,7 @@ def test_a_near_thing_that_the_mask_loses_goes_only_while_the_drone_waits(lane, 
         return lane.offsets[cells.any(axis=0)].round(1).tolist()
 
     assert sides() == [-HALF_WIDTH_M, 0, HALF_WIDTH_M]
-    assert sides(waiting=True) == ([HALF_WIDTH_M] if share else [])
+    assert sides(passing=False) == ([HALF_WIDTH_M] if share else [])
 
 
 @pytest.mark.parametrize("later", [VAGUE, sharp(16.0), sharp(7.5)])

@@ -3,8 +3,12 @@
 import numpy as np
 import pytest
 
-from drone_stack.core.stage import TICK_S
+from drone_stack.core import topics
+from drone_stack.core.data import Odometry, Range
+from drone_stack.core.stage import TICK_S, Inbox
+from drone_stack.navigation.mission.gate import MissionSettings
 from drone_stack.navigation.mission.station import Station
+from drone_stack.navigation.mission.whereabouts import Whereabouts
 
 LAG_S, DRIFT = 0.5, np.array([0, 0.35, 0])  # m/s
 
@@ -36,3 +40,14 @@ def test_it_does_not_chase_an_estimate_that_has_leapt():
         station, leap = Station(), np.array([0, 3.0, 0])
         station.velocity(np.zeros(3), np.zeros(3), speed)
         assert not station.velocity(leap, leap, speed).any()
+
+
+@pytest.mark.parametrize(("later_m", "climb"), [(1.1, 0.0), (0.6, -0.12)])
+def test_a_hover_minds_its_drift_but_not_an_edge_that_passes_beneath(later_m, climb):
+    whereabouts, inbox = Whereabouts(MissionSettings()), Inbox()
+    for now, range_m in ((0.0, 0.5), (0.1, 0.5), (0.2, later_m)):
+        inbox.put(topics.ODOMETRY, Odometry(now, np.zeros(3), np.eye(3), np.zeros(3)))
+        inbox.put(topics.RANGE, Range(now, range_m))
+        whereabouts.update(now, inbox, has_flown=True)
+        asked = whereabouts.keep_station(now, wanted=True)
+    assert asked.velocity == pytest.approx([0, 0, climb])

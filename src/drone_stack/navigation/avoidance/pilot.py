@@ -55,6 +55,10 @@ class DetourPilot:
         sure_m = self._settings.range_m - STANDOFF * margin
         self._seen_to = along + min(in_view_m - margin / 2, sure_m)
 
+    def forget_waiting(self) -> None:
+        """A person has flown it, perhaps past what it was waiting for."""
+        self._waiting_at, self._alarm_s, self.waited_s = None, 0.0, 0.0
+
     def onward(self, now: float, position: Array, along: float) -> Advice:
         settings, elapsed = self._settings, min(now - self._advised_at, LONGEST_TICK_S)
         self._advised_at = now
@@ -65,9 +69,9 @@ class DetourPilot:
             if self._things.hiding_rad:  # however far it seems, its outline may hold a nearer one
                 fastest = min(fastest, settings.speed)
                 advice = advice._replace(activity=advice.activity or AVOIDING)
+            self._things.passing, self._things.astray = advice.activity != WAITING, self._astray
         else:
             advice = self._short_of_things(position, along, elapsed)
-        self._things.waiting, self._things.astray = self._waiting_at is not None, self._astray
         return advice._replace(speed_limit=min(advice.speed_limit, fastest))
 
     def _short_of_things(self, position: Array, along: float, elapsed: float) -> Advice:
@@ -84,17 +88,24 @@ class DetourPilot:
             return Advice(self._settings.speed / 2, None, AVOIDING)
         return Advice()
 
+    def _new_and_old(self, rows: slice) -> tuple[Array, Array]:
+        new, old = self._things.cells(rows), self._lane.remembered(rows)
+        if not new.any():
+            return new, old
+        explained = new & self._lane.explained(rows)
+        return new & ~explained, old | explained
+
     def _room_m(self, along: float) -> float:
         """How far it may go on along the line, before it must stop for something new."""
         lane, margin = self._lane, self._settings.margin_m
-        new = self._things.cells(lane.ahead(along))[:, np.abs(lane.offsets) <= IN_THE_WAY * margin]
-        rows = np.flatnonzero(new.any(axis=1))
+        new, _ = self._new_and_old(lane.ahead(along))
+        rows = np.flatnonzero(new[:, np.abs(lane.offsets) <= IN_THE_WAY * margin].any(axis=1))
         return float(lane.row_m * rows[0] - STANDOFF * margin) if len(rows) else math.inf
 
     def _past_things(self, position: Array, along: float, elapsed: float) -> Advice:
         lane, margin = self._lane, self._settings.margin_m
         rows, offset = lane.ahead(along, PASSED_ROWS), lane.offset_of(position, along)
-        new, old = self._things.cells(rows), lane.remembered(rows)
+        new, old = self._new_and_old(rows)
         here = lane.row_of(along) - rows.start
         self._trail[lane.row_of(along)] = offset * self._astray
         self._trail[lane.row_of(along) + 1 :] = 0  # of an earlier lap

@@ -30,7 +30,7 @@ KEPT_VIEWS = 30  # by then the poses have drifted apart
 LOW_AHEAD = np.array([[STRIP.cx, 0.8 * STRIP.height]])  # tilted out of view, the way is unseen
 LEAP, SETTLING_S = 0.6, 1.5  # margins by which the pose may differ from odometry in a tick
 MASK_SHRINK = 2
-UNDER_WAY = ("following", "returning", "hovering", "holding", "clearing")
+UNDER_WAY = ("following", "returning", "hovering", "holding", "pausing", "clearing")
 
 
 class Avoidance(Stage):
@@ -69,6 +69,8 @@ class Avoidance(Stage):
         status = inbox.fresh(topics.GUIDANCE_STATUS, now, MAX_AGE_S)
         if status is None or status.state != "working" or state != "following":
             self._views.clear()  # poses from before and after a loss need not agree
+        if state == "piloted":
+            self._pilot.forget_waiting()
         if way_out := self._clearing.command(now, inbox, state, pose if settled else None, along):
             command, status = way_out, Status(now, "clearing")
         elif command is None or status is None:

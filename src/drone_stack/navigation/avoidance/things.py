@@ -61,7 +61,7 @@ class Things:
     def __init__(self, lane: Lane, range_m: float) -> None:
         self._lane, self._range_m = lane, range_m
         self._things: list[Thing] = []
-        self.waiting = False  # the drone stands still, for the way to clear
+        self.passing = False  # the drone means to go round things, and does not wait for them to go
         self.astray = False  # it is on a detour
 
     def __bool__(self) -> bool:
@@ -83,7 +83,7 @@ class Things:
             first, last = (round(at / lane.row_m) - rows.start for at in ends)
             sides = slice(lane.column_of(thing.right), lane.column_of(thing.left) + 1)
             cells[max(first, 0) : max(last + 1, 0), sides] = True
-        return np.asarray(cells & ~lane.explained(rows)) if cells.any() else cells
+        return cells
 
     def update(self, strip: Strip, mask: Array, earlier: Sequence[View], along: float) -> None:
         """`mask` is 1 where the strip shows something new."""
@@ -115,11 +115,11 @@ class Things:
 
     def _held(self, thing: Thing) -> bool:
         """The mask may miss what is very near, so that is kept whole until the drone is past."""
-        return thing.front < math.inf and not self.waiting
+        return thing.front < math.inf and self.passing
 
     def _fade(self, thing: Thing) -> None:
         """From beside the route the mask misses much, so what was seen well is not forgotten."""
-        unfair = self.astray and not self.waiting and thing.sightings >= WELL_SEEN
+        unfair = self.astray and self.passing and thing.sightings >= WELL_SEEN
         thing.sightings -= not (unfair or self._held(thing))
 
     def _front_of(self, thing: Thing) -> float:

@@ -16,6 +16,7 @@ from drone_stack.navigation.mission.station import Station
 MAX_TURN_RAD_S = 4.0
 MAX_YAW_JUMP_RAD = 0.3
 SETTLING_S = 2.0  # after a jump, for the route's filter to find its place again
+EDGE_M = 0.25  # a sudden change of range is a gate's bar or a table, not the drone's drift
 PAD_RADIUS_M, PAD_HEIGHT_M = 1.5, 4.0
 
 
@@ -27,6 +28,7 @@ class Whereabouts:
         self._odometry: Odometry | None = None
         self._from_start = np.zeros(3)  # in the odometry's frame, with its jumps left out
         self._height_m = 0.0  # above the ground; odometry bridges what the rangefinder misses
+        self._beneath_z = 0.0  # of what the rangefinder sees: it steps at each edge
         self._ranged = self._saw_the_pad = False
         self._pose: Pose | None = None
         self._path: Path | None = None
@@ -43,7 +45,10 @@ class Whereabouts:
         below = inbox.fresh(topics.RANGE, now, max_age)
         self._ranged = bool(below and self._odometry and 0 < below.distance_m < math.inf)
         if below and self._odometry and self._ranged:
-            self._height_m = below.distance_m * self._odometry.attitude[2, 2]
+            height_m = below.distance_m * self._odometry.attitude[2, 2]
+            if abs(height_m - self._height_m) > EDGE_M:
+                self._beneath_z += self._height_m - height_m
+            self._height_m = height_m
         self._pose = inbox.fresh(topics.POSE, now, max_age)
         for track in inbox.new(topics.PATH):
             if len(track.points) > 1:
@@ -89,7 +94,7 @@ class Whereabouts:
             return Command(now)
         here = pose.position.copy() if pose else np.zeros(3)
         if self._ranged:  # without fixes the pose is only odometry, and drifts with the drone
-            here[2] = self._height_m
+            here[2] = self._beneath_z + self._height_m
         velocity = self._station.velocity(here, self._off_route, math.hypot(*odometry.velocity))
         return Command(now, velocity @ rotation(yaw=pose.yaw if pose else 0.0))
 
