@@ -14,6 +14,20 @@ def test_an_output_is_replaced_only_if_asked_and_only_if_it_is_ours(tmp_path):
         check_output(tmp_path, overwrite=True, marker="route.json")
 
 
+def test_an_output_that_holds_an_input_is_not_replaced(tmp_path):
+    (tmp_path / "marker").touch()
+    check_output(tmp_path, True, "marker", [None, tmp_path.parent / "photo.jpg"])
+    with pytest.raises(DroneStackError, match="would be lost"):
+        check_output(tmp_path, True, "marker", [tmp_path / "overlays" / "photo.jpg"])
+
+
+def test_a_block_that_writes_nothing_leaves_the_old_output(tmp_path):
+    (tmp_path / "out" / "kept").mkdir(parents=True)
+    with written_whole(tmp_path / "out"):
+        pass
+    assert (tmp_path / "out" / "kept").exists()
+
+
 def test_a_failed_write_leaves_the_old_output_and_nothing_else(tmp_path):
     path = tmp_path / "out.txt"
     path.write_text("old")

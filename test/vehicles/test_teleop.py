@@ -111,6 +111,18 @@ def test_a_trigger_in_a_sticks_place_is_refused(pad):
         Gamepad(path, TeleopSettings())
 
 
+def test_an_unplugged_gamepad_silences_the_pilot_though_a_keyboard_is_left(typed, pad, monkeypatch):
+    def unplugged(*_):
+        raise OSError
+
+    path, hands = pad
+    stage = controls.Controls(TeleopSettings(gamepad=path), by_hand=True)
+    assert topics.TELEOP_COMMAND in dict(stage.step(0.0, None))
+    monkeypatch.setattr(controls.Gamepad, "read", unplugged)
+    hands.write(bytes(8))
+    assert dict(stage.step(0.1, None)) == {}
+
+
 def test_an_absent_gamepad_is_named(tmp_path):
     with pytest.raises(DroneStackError, match=r"js7: No such file.*plug the gamepad in"):
         Gamepad(tmp_path / "js7", TeleopSettings())

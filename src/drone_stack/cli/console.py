@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Annotated, Any
 
 import typer
@@ -16,8 +16,19 @@ from drone_stack.core.progress import Progress
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object per line.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")]
 
+
+class _Expendable(Console):
+    def on_broken_pipe(self) -> None:
+        self.quiet = True  # rich would exit, perhaps in the middle of a landing
+
+
 # Markup is off, so that brackets in users' file names stay text.
-errors = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+errors = _Expendable(stderr=True, markup=False, highlight=False, soft_wrap=True)
+
+
+def say(line: str) -> None:
+    with suppress(OSError):  # a terminal that has hung up must not end a landing
+        errors.print(line)
 
 
 def print_json(row: Mapping[str, Any]) -> None:
@@ -67,7 +78,7 @@ def progress_bars() -> Iterator[Progress]:
         bars.update(tasks[task], completed=fraction)
         if bars.disable and tenths.get(task) != int(fraction * 10):
             tenths[task] = int(fraction * 10)
-            errors.print(f"{task}: {fraction:.0%}")
+            say(f"{task}: {fraction:.0%}")
 
     with bars:
         yield report

@@ -49,7 +49,7 @@ def command(
     from drone_stack.perception.steering.model import shipped_model
 
     if out:
-        check_output(out, overwrite, MARKER)
+        check_output(out, overwrite, MARKER, [*data, *(models or ())])
     contenders = [(path, load_contender(path)) for path in models or [shipped_model()]]
     wanted = ["tasks", "classes", "scores", *["sweep"] * sweep, *["explanations"] * explain]
     tables: dict[str, list[dict[str, Any]]] = defaultdict(list)

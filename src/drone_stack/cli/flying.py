@@ -1,13 +1,13 @@
 """What `fly`, `record` and `doctor` share: their options, and running a plan at a terminal."""
 
 import math
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from drone_stack.cli.console import errors, progress_bars
+from drone_stack.cli.console import progress_bars, say
 from drone_stack.core import topics
 from drone_stack.core.faults import DeviceFaults
 from drone_stack.core.progress import Progress
@@ -90,9 +90,9 @@ class _Narrator:
             self._tell(now, datum)
         elif topic is topics.LANDING_STATUS and now - self._zone_said_at >= ZONE_PERIOD_S:
             self._zone_said_at = now
-            _say(datum.detail)
+            say(datum.detail)
         elif topic is topics.DIAGNOSTICS and self._faults.is_new(datum):
-            _say(f"{datum.source}: {datum.message}")
+            say(f"{datum.source}: {datum.message}")
 
     def _tell(self, now: float, status: "Status") -> None:
         from drone_stack.vehicles.teleop.controls import HELP, in_foreground
@@ -103,12 +103,7 @@ class _Narrator:
             self._line, self._since = line, now
         unsettled = bool(status.detail) and now - self._since < SETTLING_S
         if first and self._live:
-            _say(HELP if in_foreground() else WITHOUT_TERMINAL)
+            say(HELP if in_foreground() else WITHOUT_TERMINAL)
         if line != self._said and not (status.state == "waiting" and (unsettled or not self._live)):
             self._said = line
-            _say(f"{now - self._started:6.1f} s  {line}")
-
-
-def _say(line: str) -> None:
-    with suppress(OSError):  # a terminal that has hung up must not end the landing
-        errors.print(line)
+            say(f"{now - self._started:6.1f} s  {line}")

@@ -53,7 +53,7 @@ def command(
     angles = {"fov": fov, "roll": roll, "pitch": pitch, "mount": mount}
     stated = validated(Viewpoint, angles | {"height": height}, "options")
     if out:
-        check_output(out, overwrite, MARKER)
+        check_output(out, overwrite, MARKER, [Path(source), model, params])
     finder = ZoneFinder(GroundSegmenter(model), settings)
     recording = open_input(
         source, image_topic, DOWN_IMAGE, odom_topic=odom_topic, imu_topic=imu_topic, params=params

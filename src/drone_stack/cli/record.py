@@ -26,8 +26,8 @@ def command(
     ] = False,
     world: sim.World = sim.USUAL.world,
     seed: sim.Seed = sim.USUAL.seed,
-    weather: sim.Weather = sim.USUAL.weather,
-    wind: sim.Wind = sim.USUAL.wind,
+    weather: sim.Weather = None,
+    wind: sim.Wind = None,
     walkers: sim.Walkers = sim.USUAL.walkers,
     length: sim.Length = sim.USUAL.length,
     gates: sim.Gates = sim.USUAL.gates,
@@ -52,7 +52,7 @@ def command(
     if vehicle == SIM or flight != TEACHING_FLIGHT:
         options["flight"] = flight
     plan = plan_recording(vehicle, out, params, address, gamepad, view, **options)
-    check_output(out, overwrite, marker="metadata.yaml")
+    check_output(out, overwrite, "metadata.yaml", [params])
     if vehicle == SIM and not (keyboard or gamepad):
         from drone_stack.pipeline.recording import record_simulated
         from drone_stack.simulation.pilot import STEADY, UNEVEN

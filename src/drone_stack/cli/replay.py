@@ -76,11 +76,8 @@ def command(
     truth_topic = None if truth_file else truth
     if not math.isfinite(truth_offset) or (truth_offset and not truth_file):
         raise DroneStackError("--truth-offset is a number of seconds, for a --truth file")
-    check_output(out, overwrite, marker=CHOICES_NAME)
     files = [source, route, mission, params, truth_file, reference, gates, against, calibration]
-    for given in filter(None, [*files, *(model or ()), *(labels or ())]):
-        if given.resolve().is_relative_to(out.resolve()):
-            raise DroneStackError(f"{given} would be lost when this replay replaces {out}")
+    check_output(out, overwrite, CHOICES_NAME, [*files, *(model or ()), *(labels or ())])
 
     named: dict[Any, Any] = {topics.DOWN_IMAGE: down_topic, topics.TELEOP_COMMAND: pilot_topic}
     recording = open_recording(

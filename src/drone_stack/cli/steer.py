@@ -36,7 +36,7 @@ def command(
 
     judge, evidence = SteeringModel(model), Evidence()
     if explain:
-        check_output(explain, overwrite, MARKER)
+        check_output(explain, overwrite, MARKER, [Path(source), model])
         if "saliency" not in judge.card.outputs:
             raise DroneStackError(f"{model} cannot explain: its heads do not pool patches")
     recording = open_input(source, image_topic, FRONT_IMAGE)

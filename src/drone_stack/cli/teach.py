@@ -52,8 +52,6 @@ def command(
     from drone_stack.recordings.reader import Recording, open_recording
 
     def opened(path: Path) -> Recording:
-        if path.resolve().is_relative_to(out.resolve()):
-            raise DroneStackError(f"{path} lies inside {out}, which would be replaced")
         recording = open_recording(path, image_topic, odom_topic=odom_topic, imu_topic=imu_topic)
         recording.require_camera()
         if calibration:
@@ -62,7 +60,8 @@ def command(
 
     if calibration and fov:
         raise DroneStackError("--fov stands in for a calibration: give one or the other")
-    check_output(out, overwrite, marker=store.MANIFEST)
+    taught = store.is_route(recordings[0])  # and so may be replaced by what it becomes
+    check_output(out, overwrite, store.MANIFEST, [*recordings[taught:], calibration])
     choices = {
         "name": recipe,
         "loss": loss,
@@ -78,7 +77,7 @@ def command(
     settings = validated(Recipe, choices, "teach")
     if init:
         store.open_route(init)
-    first = recordings[0] if store.is_route(recordings[0]) else opened(recordings[0])
+    first = recordings[0] if taught else opened(recordings[0])
     later = [opened(path) for path in recordings[1:]]
     with progress_bars() as progress:
         check = teach(first, later, out, settings, progress)

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib import resources
 from pathlib import Path
@@ -20,8 +20,10 @@ def user_file(name: str) -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "drone_stack", name)
 
 
-def check_output(path: Path, overwrite: bool, marker: str | None = None) -> None:
-    """Refuse to replace `path` unless asked, and a folder unless it holds `marker`.
+def check_output(
+    path: Path, overwrite: bool, marker: str | None = None, inputs: Iterable[Path | None] = ()
+) -> None:
+    """Refuse to replace `path` unless asked, and a folder without `marker` or with any of `inputs`.
 
     The marker is a file that only our own output has, so that a slip such as `--out ~` cannot
     delete anything else.
@@ -33,6 +35,9 @@ def check_output(path: Path, overwrite: bool, marker: str | None = None) -> None
     ours = path.is_file() if marker is None else (path / marker).exists()
     if not ours:
         raise DroneStackError(f"{path} was not written by this command: refusing to replace it")
+    for given in filter(None, inputs):
+        if given.resolve().is_relative_to(path.resolve()):
+            raise DroneStackError(f"{given} lies inside {path}, and would be lost with it")
 
 
 def remove(path: Path) -> None:
@@ -44,15 +49,16 @@ def remove(path: Path) -> None:
 
 @contextmanager
 def written_whole(path: Path) -> Iterator[Path]:
-    """A scratch path for a file or folder, which replaces `path` only if the block succeeds."""
+    """A scratch path for a file or folder. It replaces `path` if a block that wrote it succeeds."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.stem}.writing{path.suffix}")
     remove(scratch)
     try:
         yield scratch
-        if path.is_dir():
-            remove(path)
-        scratch.replace(path)
+        if scratch.exists():
+            if path.is_dir():
+                remove(path)
+            scratch.replace(path)
     finally:
         remove(scratch)

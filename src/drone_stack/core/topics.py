@@ -84,6 +84,7 @@ VEHICLE_EMERGENCY = Topic("vehicle/emergency", data.Request, "", "Cut the motors
 TRUE_ODOMETRY = Topic("ground_truth/odom", data.Odometry, "world", "Simulator only, for scoring")
 TRUE_CONTACT = Topic("ground_truth/contact", data.Status, "", "Simulator only: what was touched")
 
+MISSION_REQUESTS = {"start": START, "hold": HOLD, "land": LAND}
 BY_NAME: dict[str, Topic[Any]] = {
     topic.name: topic for topic in list(globals().values()) if isinstance(topic, Topic)
 }

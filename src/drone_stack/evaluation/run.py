@@ -16,7 +16,7 @@ from drone_stack.evaluation.replay.trajectory import path_scores
 from drone_stack.evaluation.replay.truth import read_gates
 from drone_stack.evaluation.route import metrics
 from drone_stack.learning.locator.true_track import GATES_FILE, TRUTH_FILE
-from drone_stack.pipeline.plan import FlightPlan
+from drone_stack.pipeline.plan import RUN_VERSION, FlightPlan
 from drone_stack.recordings.tum import read_tum
 from drone_stack.reports.page import write_report
 from drone_stack.reports.record import FlightRecord, GateMark, Series, TimedTrack
@@ -24,7 +24,6 @@ from drone_stack.simulation.course import Gate
 from drone_stack.simulation.scenario import Scenario
 from drone_stack.vehicles.registry import SIM
 
-SUMMARY_VERSION = 1
 SPEED_WINDOW_S = 0.1  # stamps in real time are uneven, and a speed between near ones is noise
 
 
@@ -96,7 +95,7 @@ class Truth:
 
 def summarise(log: FlightLog, truth: Truth | None) -> dict[str, Any]:
     summary: dict[str, Any] = {
-        "version": SUMMARY_VERSION,
+        "version": RUN_VERSION,
         "outcome": log.outcome,
         "duration_s": log.duration_s,
         "distance_m": float(arc_lengths(log.track[:, 1:])[-1]),

@@ -26,6 +26,9 @@ History = list[dict[str, float]]
 
 WARM_UP = 0.05  # share of a cosine schedule
 
+EXPONENTIAL_RATE = 0.9  # what is left of the rate after each tenth of the run
+PLATEAU_CHECKS, PLATEAU_FACTOR = 2, 0.5  # so many checks without a better score cut the rate so
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -34,9 +37,6 @@ class Schedule:
     weight_decay: float = 0.0
     checks: int = 10  # how many times to validate, log and save
     decay: Literal["cosine", "constant", "plateau", "exponential"] = "cosine"
-    exponential_rate: float = 0.9  # what is left of the rate after each tenth of the run
-    plateau_checks: int = 2  # checks without a better score before "plateau" lowers the rate
-    plateau_factor: float = 0.5
     patience: int | None = None  # checks without a better score before stopping early
     mixed_precision: bool = True
 
@@ -179,7 +179,7 @@ def _check(
 
 def _decay(schedule: Schedule, step: int) -> float:
     if schedule.decay == "exponential":
-        return float(schedule.exponential_rate ** (10 * step / schedule.steps))
+        return float(EXPONENTIAL_RATE ** (10 * step / schedule.steps))
     if schedule.decay != "cosine":
         return 1.0
     done = (step + 1) / schedule.steps
@@ -195,8 +195,8 @@ def _record(
             state["stalled"] = 0
         else:
             state["stalled"] += 1
-            if schedule.decay == "plateau" and state["stalled"] % schedule.plateau_checks == 0:
-                state["scale"] *= schedule.plateau_factor
+            if schedule.decay == "plateau" and state["stalled"] % PLATEAU_CHECKS == 0:
+                state["scale"] *= PLATEAU_FACTOR
     state["step"] = row["step"]
     state["history"].append({name: float(value) for name, value in row.items()})
 

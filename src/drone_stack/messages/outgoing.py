@@ -157,7 +157,7 @@ def _polygon(outline: data.Outline, head: Any) -> Fields:
 
 
 def _text(status: data.Status, head: Any) -> Fields:
-    return (_utf8(f"{status.state}: {status.detail}" if status.detail else status.state),)
+    return (_utf8(status.in_words),)
 
 
 def _diagnostics(diagnostic: data.Diagnostic, head: Any) -> Fields:

@@ -30,6 +30,7 @@ class Files(Section):
     vehicle: str = setting(SIM, "", "Which vehicle the `vehicle` node drives")
     address: str | None = setting(None, "", "Where that is, as for --address")
     params_file: Path | None = setting(None, "", "Settings, as for --params")
+    shadow: bool = setting(False, "", "A person flies, as with --shadow")
 
 
 def plan_from(name: str, parameters: Mapping[str, Any]) -> FlightPlan:
@@ -41,13 +42,16 @@ def plan_from(name: str, parameters: Mapping[str, Any]) -> FlightPlan:
     if name == "recorder" and files.out is None:
         raise DroneStackError("the recorder needs a folder: add --ros-args -p out:=RUN")
     scenario = validated(Scenario, sections.pop("sim", {}), source)
+    # `sim` is also what a user's own vehicle is called here, so sim.yaml must not apply.
     defaults = None if files.vehicle == SIM else driver_class(files.vehicle).defaults
     settings = load_settings(*filter(None, [defaults, files.params_file]))
     return FlightPlan(
         # To any other node it may be real, so the mission waits for mission/start.
         vehicle=files.vehicle if name == CLOCK_OWNER else "unknown",
         address=files.address,
-        cameras=("front",),  # nothing says that a landing_zone node runs
+        shadow=files.shadow,
+        # To the others, nothing says that a landing_zone node runs.
+        cameras=("front", "down") if name == "landing_zone" else ("front",),
         out=files.out or Path(),
         route=files.route,
         mission=load_mission(files.mission or shipped("config", "missions/route.yaml")),

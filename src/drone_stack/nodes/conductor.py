@@ -9,6 +9,7 @@ from functools import partial
 from itertools import zip_longest
 from typing import Any
 
+from drone_stack.core.errors import EXPECTED
 from drone_stack.core.settings import Section
 from drone_stack.core.stage import Message, Stage
 from drone_stack.core.topics import Topic
@@ -94,7 +95,7 @@ class Conductor:
                 following.tell(Prepare())
             if node.name == CLOCK_OWNER:  # without it, time stands still
                 watched += self.accept(node.required_answer())
-            elif (done := node.answer(self._patience_s(node, started))) is not None:
+            elif (done := self._answer(node, self._patience_s(node, started))) is not None:
                 watched += self.accept(done)
             else:
                 node.skipped, self._missed[node.name] = True, 1
@@ -109,6 +110,16 @@ class Conductor:
                     node.next_turn.expected[topic] += count
                     node.next_turn.sent_at[topic] = done.now
         return done.watched
+
+    def _answer(self, node: StageProcess, patience_s: float) -> Any:
+        """In real time, a node that fails is only a silent one: the rest must land the drone."""
+        try:
+            return node.answer(patience_s)
+        except EXPECTED as error:
+            if CLOCK_OWNER in self.nodes:
+                raise
+            log.warning("the %s node has failed: %s", node.name, error)
+            return None
 
     def _patience_s(self, node: StageProcess, started: float) -> float:
         """In real time the nodes share one wait, so that many slow ones cannot starve cmd_vel."""
@@ -126,7 +137,7 @@ class Conductor:
         """Take a skipped node's late answer, or its heir's first ones."""
         starting = not node.inputs
         # Simulated time stands still while an heir starts.
-        answer = node.answer(LONG_JOB_S if starting and CLOCK_OWNER in self.nodes else 0.0)
+        answer = self._answer(node, LONG_JOB_S if starting and CLOCK_OWNER in self.nodes else 0.0)
         if answer is None:
             self._missed[node.name] += 1
             if self._missed[node.name] == GIVEN_UP_TICKS:

@@ -5,6 +5,8 @@ import signal
 from contextlib import closing
 from typing import Any
 
+import rclpy  # noqa: F401 - for the nodes: if it is missing, say so before any flight
+
 from drone_stack.core import topics
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.files import remove

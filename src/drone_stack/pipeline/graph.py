@@ -109,7 +109,7 @@ def _imu(plan: FlightPlan) -> Stage:
 def _teleop(plan: FlightPlan) -> Stage:
     from drone_stack.vehicles.teleop.controls import Controls
 
-    return Controls(plan.settings.teleop)
+    return Controls(plan.settings.teleop, plan.by_hand)
 
 
 def _denoiser(plan: FlightPlan) -> Stage:

@@ -9,7 +9,7 @@ import numpy as np
 import pydantic
 
 from drone_stack.core.clock import Clock
-from drone_stack.core.errors import EXPECTED, DroneStackError, NotFlownError
+from drone_stack.core.errors import DroneStackError, NotFlownError
 from drone_stack.core.files import check_output, remove, shipped
 from drone_stack.core.settings import Section, validated
 from drone_stack.navigation.mission.steps import Mission, load_mission
@@ -21,6 +21,7 @@ from drone_stack.vehicles.registry import SIM, driver_class
 USUAL_MISSIONS = {"mountains": "delivery.yaml", "corridors": "explore.yaml"}
 BAG_NAME = "flight"
 PLAN_NAME = "plan.json"
+RUN_VERSION = 1  # stands in its summary
 EMPTY_BAG_BYTES = 100_000  # a bag this small holds definitions, but no flight
 
 
@@ -82,7 +83,7 @@ class FlightPlan(Section):
         self.save()
         try:
             yield
-        except EXPECTED as error:
+        except BaseException as error:
             recorded = sum(file.stat().st_size for file in self.bag.glob("*"))
             if recorded < EMPTY_BAG_BYTES or isinstance(error, NotFlownError):
                 remove(self.out)
@@ -168,7 +169,7 @@ def make_plan(
 ) -> FlightPlan:
     """The user's choices, checked. Nothing is written yet. `options` are those of `Scenario`."""
     conditions, settings = _conditions(vehicle, params, address, gamepad, options)
-    check_output(out, overwrite, marker=PLAN_NAME)
+    check_output(out, overwrite, PLAN_NAME, (route, mission, params))
     if speed is not None:
         settings = settings.changed({"guidance": {"speed": speed}}, "--speed")
     if settings.guidance.speed > settings.mission.max_speed:
@@ -186,7 +187,7 @@ def make_plan(
         _check_fence(route, settings)
     else:
         route = None
-    plan = FlightPlan(
+    return FlightPlan(
         vehicle=vehicle,
         out=out.resolve(),
         route=route,
@@ -198,10 +199,6 @@ def make_plan(
         address=address,
         cameras=("front", "down") if conditions.world == "mountains" else ("front",),
     )
-    for given in (route, mission, params):
-        if given is not None and given.resolve().is_relative_to(plan.out):
-            raise DroneStackError(f"{given} lies inside {out}, which this flight would replace")
-    return plan
 
 
 def _check_fence(folder: Path, settings: Settings) -> None:

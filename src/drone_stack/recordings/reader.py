@@ -12,9 +12,9 @@ from drone_stack.core.errors import DroneStackError
 from drone_stack.core.topics import FRONT_IMAGE, IMU, ODOMETRY, Topic
 from drone_stack.recordings import images
 from drone_stack.recordings.photos import Photos
-from drone_stack.recordings.recording import NamedFrame, Recording
+from drone_stack.recordings.recording import Recording
 
-__all__ = ["NamedFrame", "Recording", "open_recording"]
+__all__ = ["Recording", "open_recording"]
 
 BAG_SUFFIXES = (".bag", ".bag.active", ".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
 TABLE_SUFFIXES = (".txt", ".tsv", ".csv")

@@ -97,6 +97,8 @@ class Recorder(Stage):
         try:
             with self._file:
                 self._writer.finish()
+                self._file.flush()
+                os.fsync(self._file.fileno())  # the battery is often pulled next
             self._write_metadata()
         except OSError as error:
             self._fail(error)
@@ -136,6 +138,8 @@ class Recorder(Stage):
         if shutil.disk_usage(self._path.parent).free < RESERVE_BYTES:
             raise OSError("the disk is nearly full")
         if self._sync is None or self._sync.done():
+            if self._sync:
+                self._sync.result()  # a failing card may show only here
             self._sync = self._syncer.submit(os.fsync, self._file.fileno())
 
     def _write_metadata(self) -> None:

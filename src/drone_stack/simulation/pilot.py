@@ -11,7 +11,6 @@ from drone_stack.core.errors import DroneStackError
 from drone_stack.core.geometry import Array, arc_lengths, heading, rotation, wrap_angle
 from drone_stack.core.stage import TICK_S, Message, tick_time
 from drone_stack.simulation.scenario import TEACHING_FLIGHT, Scenario
-from drone_stack.simulation.scene import World
 from drone_stack.simulation.simulator import Simulator
 
 ACCELERATION = 1.0  # m/s², at the start and the end
@@ -124,8 +123,8 @@ def teaching_scenario(scenario: Scenario) -> Scenario:
     return Scenario(**layout, flight=TEACHING_FLIGHT)
 
 
-def reference_track(scenario: Scenario, world: World | None = None) -> Array:
+def reference_track(scenario: Scenario) -> Array:
     """The teaching flight's true track (n, 3), flown again from the seed. For scoring only."""
-    simulator = Simulator(teaching_scenario(scenario), world)
+    simulator = Simulator(teaching_scenario(scenario))
     flight = piloted_flight(simulator, ScriptedPilot(simulator), cameras=())
     return np.array([simulator.drone.truth(now).position for now, _ in flight])

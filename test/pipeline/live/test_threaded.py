@@ -19,9 +19,23 @@ class Echo(Stage):
         return [Message(topics.COLLISION, datum) for datum in inbox.new(topics.PROGRESS)]
 
 
+class Failing(Echo):
+    def step(self, now, inbox):
+        raise ZeroDivisionError
+
+
+def test_a_stage_that_fails_falls_silent_and_is_named_once(caplog):
+    runner = Runner([Threaded("locator", Failing(), lambda: 5.0)])
+    for tick in range(3):
+        runner.deliver(Message(topics.PROGRESS, Fraction(tick, 0.0)))
+        assert runner.tick(tick) == []
+    runner.close()
+    assert caplog.messages == ["locator has failed: flying on without it"]
+
+
 def test_ticks_go_on_past_a_stuck_stage_which_then_loses_nothing():
     echo = Echo()
-    runner = Runner([Threaded(echo)])
+    runner = Runner([Threaded("echo", echo, lambda: 0.01)])
     for tick in range(5):
         runner.deliver(Message(topics.PROGRESS, Fraction(tick, 0.0)))
         assert runner.tick(tick) == []

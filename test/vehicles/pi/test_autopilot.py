@@ -113,8 +113,8 @@ def test_started_in_the_air_it_does_not_take_off_again_and_lands_if_the_flight_f
         radio(hello, climb_to=3)
         wait(lambda: radio(hello)["from_goal_m"] < 0.5)
         radio(hello, switch="GUIDED")
-        hasty = VehicleSettings(land_after_s=0.5)
-        with closing(Pi(link(hello["address"], hasty, down_camera=""))) as pi:
+        hasty = VehicleSettings(land_after_s=0.5)  # and a dead camera must not keep it aloft
+        with closing(Pi(link(hello["address"], hasty, down_camera="/dev/video99"))) as pi:
             assert pi.status == "flying" and not pi.piloted
             pi.takeoff()
             radio(hello, switch="LOITER")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import reduce
 from itertools import islice
 from pathlib import Path
@@ -126,7 +126,7 @@ def _score_path(
     start_s: float,
     compared: Comparison | None,
 ) -> None:
-    gates, course, against = known.gates, None, "reference"
+    gates, course, against, detoured = known.gates, None, "reference", None
     if known.reference is not None:
         course = Course(known.reference, gates)
     elif plan.flight.vehicle == "sim" and plan.flight.route:
@@ -134,10 +134,15 @@ def _score_path(
 
         if taught := Truth.of(plan.flight.scenario):
             course, against = Course(taught.reference, gates or taught.gates), "taught track"
+            detoured = taught if taught.blocked_gaps and not gates else None
             gates = gates or (taught.gates if taught.gates_exist else ())
     if course:
-        outbound = replace(flight, truth=truth.sample()[:, :4] - (start_s, 0, 0, 0)).outbound_truth
-        scored.scores |= {"path_against": against, **course.path_scores(outbound)}
+        flown = replace(flight, truth=truth.sample()[:, :4] - (start_s, 0, 0, 0))
+        scored.scores["path_against"] = against
+        if detoured:
+            scored.scores |= asdict(detoured.path_errors(flown))
+        else:
+            scored.scores |= course.path_scores(flown.outbound_truth)
         scored.shown["reference"] = course.reference
     elif compared:
         scored.scores |= {"path_against": "estimate", **compared.path_scores()}

@@ -3,9 +3,7 @@
 import hashlib
 import itertools
 import json
-import multiprocessing
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +15,7 @@ from drone_stack.core.data import Calibration
 from drone_stack.core.files import written_whole
 from drone_stack.core.settings import Section
 from drone_stack.core.stage import Inbox, Message, Stage
+from drone_stack.evaluation.apart import in_fresh_process
 from drone_stack.evaluation.flight_log import FlightLog
 from drone_stack.evaluation.route.ilc import LEARNING_LAPS, IlcPd
 from drone_stack.evaluation.route.methods import ALL_METHODS, RANGES_FILE, Method
@@ -63,7 +62,6 @@ def fly_stages(
     stages: Sequence[Stage],
     settings: Settings,
     sees: bool = True,
-    mission: Mission = ROUTE_MISSION,
     limit_s: float = TIME_LIMIT_S,
 ) -> FlightLog:
     """`stages` between the simulated vehicle and the mission, with nothing recorded."""
@@ -71,7 +69,9 @@ def fly_stages(
     vehicle = VehicleStage(SimVehicle(simulator, ("front",) if sees else ()), settings.vehicle)
     if not sees:
         stages = [_UnusedCamera(simulator.world.airframe.front_camera), *stages]
-    runner = Runner([vehicle, *stages, MissionStage(mission, settings.mission, start_at_once=True)])
+    runner = Runner(
+        [vehicle, *stages, MissionStage(ROUTE_MISSION, settings.mission, start_at_once=True)]
+    )
     try:
         messages = flight_messages(runner)
         return FlightLog.of(itertools.takewhile(lambda sent: sent[0] < limit_s, messages))
@@ -122,8 +122,7 @@ class Trial:
     def teach(self) -> None:
         """In a fresh process: torch crashes when it loads into one that has rendered."""
         if not self.route.exists():
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-                fresh.submit(self._teach).result()
+            in_fresh_process(self._teach)
 
     def fly(self) -> None:
         if self.result.exists():

@@ -15,8 +15,8 @@ import joblib
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.progress import Progress
 from drone_stack.core.stage import TICK_S
+from drone_stack.evaluation.apart import in_fresh_process
 from drone_stack.evaluation.speed import pipelines
-from drone_stack.evaluation.speed.apart import in_fresh_process
 from drone_stack.evaluation.speed.commands import COMMANDS, time_command
 from drone_stack.evaluation.speed.cruise import Cruise
 from drone_stack.evaluation.speed.graph import time_graph

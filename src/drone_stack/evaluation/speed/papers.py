@@ -7,7 +7,7 @@ from pathlib import Path
 
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.progress import Progress
-from drone_stack.evaluation.speed.apart import in_fresh_process
+from drone_stack.evaluation.apart import in_fresh_process
 
 NEEDED_TO_BUILD = ("torch", "timm", "litert_torch", "ai_edge_quantizer")
 

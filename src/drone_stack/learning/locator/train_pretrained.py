@@ -43,7 +43,7 @@ def train(route: Route, recipe: Recipe, work_dir: Path, progress: Progress) -> T
     network = PretrainedLocator(camera, len(route.keyframes), route.scale_m)
     views = recipe.samples or int(np.clip(VIEWS_PER_KEYFRAME * len(route.keyframes), *VIEW_LIMITS))
     if recipe.init:
-        start_from(recipe.init, network.regressors, retrained=("last",))
+        start_from(recipe.init, network.regressors)
         views = recipe.samples or views // 4
     cache = work_dir / "views.safetensors"
     if not cache.exists():
@@ -88,7 +88,7 @@ def train(route: Route, recipe: Recipe, work_dir: Path, progress: Progress) -> T
     # Real views hold what synthetic ones lack, and a net that saw no offsets reports none.
     floors = [0.2 * route.scale_m] * 3 + [0.02]
     sigmas = np.maximum([history[-1][name] for name in SIGMA_NAMES], floors)
-    return Trained(network, regressors, camera, sigmas.tolist(), history)
+    return Trained(network, regressors, camera, sigmas.tolist())
 
 
 def _features(network: PretrainedLocator, images: list[Array]) -> Tensor:

@@ -45,7 +45,7 @@ def train(route: Route, recipe: Recipe, work_dir: Path, progress: Progress) -> T
         else BranchedMobileNet(recipe.width, recipe.name == "paper", labels.bins)
     )
     if recipe.init:
-        start_from(recipe.init, net, retrained=("last",))
+        start_from(recipe.init, net)
     locator = AsLocator(net, labels)
     synthesisers = [Synthesiser(route, index, camera) for index in range(len(rows))]
     held_out = np.arange(len(rows)) % HOLD_OUT_EVERY == 1
@@ -87,7 +87,7 @@ def train(route: Route, recipe: Recipe, work_dir: Path, progress: Progress) -> T
     schedule = Schedule(max(samples // BATCH, 1), LEARNING_RATE, mixed_precision=False)
     net.to(memory_format=torch.channels_last)
     history = fit(net, batches, losses, schedule, work_dir, validate, progress)
-    return Trained(locator, net, camera, [history[-1][name] for name in SIGMA_NAMES], history)
+    return Trained(locator, net, camera, [history[-1][name] for name in SIGMA_NAMES])
 
 
 def _pixels(views: list[View]) -> Tensor:

@@ -9,7 +9,6 @@ from torch import nn
 
 from drone_stack.core.camera import Camera
 from drone_stack.core.errors import DroneStackError
-from drone_stack.learning.trainer import History
 from drone_stack.perception.locator.store import WEIGHTS
 
 HOLD_OUT_EVERY = 8  # keyframes; their views validate
@@ -22,11 +21,10 @@ class Trained:
     reusable: nn.Module  # the part of it that a later route can start from
     camera: Camera  # of its input
     sigmas: list[float]  # of its x, y, z and yaw, on views that it was not trained on
-    history: History
 
 
-def start_from(route: Path, module: nn.Module, retrained: tuple[str, ...]) -> None:
-    """Load an earlier route's weights, and freeze all but the parts named in `retrained`."""
+def start_from(route: Path, module: nn.Module) -> None:
+    """Load an earlier route's weights, and freeze all but its layers named `last`."""
     try:
         module.load_state_dict(load_file(route / WEIGHTS))
     except (SafetensorError, FileNotFoundError) as error:
@@ -36,4 +34,4 @@ def start_from(route: Path, module: nn.Module, retrained: tuple[str, ...]) -> No
             f"cannot start from {route}: it was taught with another recipe or shape of picture"
         ) from error
     for name, parameter in module.named_parameters():
-        parameter.requires_grad = any(part in name.split(".") for part in retrained)
+        parameter.requires_grad = "last" in name.split(".")

@@ -1,11 +1,12 @@
 """The stages beside the vehicle: here in the command's own process."""
 
+import time
 from collections.abc import Iterable
 from contextlib import ExitStack
 from typing import Any, Protocol
 
 from drone_stack.core import topics
-from drone_stack.core.stage import Inbox, Message, Stage
+from drone_stack.core.stage import TICK_S, Inbox, Message, Stage
 from drone_stack.core.topics import Topic
 from drone_stack.pipeline.graph import build_stage, stage_names
 from drone_stack.pipeline.live.threaded import Threaded
@@ -56,6 +57,7 @@ class InProcess:
         self.vehicle = VehicleProcess(["drone_stack.pipeline.live.cockpit"])
         self.signalled = False
         self._runner, self._open = Runner([]), ExitStack()
+        self._ticked_at = 0.0
 
     def through_pipe(self, watched: Iterable[Topic[Any]]) -> frozenset[Topic[Any]]:
         return frozenset(topics.BY_NAME.values())
@@ -64,7 +66,7 @@ class InProcess:
         stages = []
         for name in crew_names(plan):
             stage = Wired(build_stage(name, plan))
-            stages.append(stage if name == "mission" else Threaded(stage))
+            stages.append(stage if name == "mission" else Threaded(name, stage, self._patience_s))
             self._open.callback(stages[-1].close)
         self._runner = Runner([*stages[:-1], _Relay(self.vehicle), stages[-1]])
 
@@ -72,6 +74,7 @@ class InProcess:
         self._runner.deliver(message)
 
     def tick(self, now: float, sensed: Done | None) -> list[Message]:
+        self._ticked_at = time.monotonic()
         messages = list(as_received(sensed.watched, sensed.now)) if sensed else []
         self.signalled |= bool(sensed and sensed.signalled)
         for message in messages:
@@ -81,3 +84,6 @@ class InProcess:
     def close(self) -> None:
         with self._open:
             self.vehicle.close()
+
+    def _patience_s(self) -> float:
+        return max(self._ticked_at + TICK_S - time.monotonic(), 0.0)

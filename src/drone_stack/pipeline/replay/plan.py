@@ -15,7 +15,7 @@ from drone_stack.navigation.mission.steps import load_mission
 from drone_stack.perception.locator.store import is_route, open_route
 from drone_stack.perception.model_file import read_card
 from drone_stack.pipeline.graph import ORDER, stage_names
-from drone_stack.pipeline.plan import BAG_NAME, PLAN_NAME, FlightPlan
+from drone_stack.pipeline.plan import BAG_NAME, PLAN_NAME, RUN_VERSION, FlightPlan
 from drone_stack.pipeline.replay.player import FOR_SCORING, SENSED
 from drone_stack.pipeline.settings import Settings, read_settings
 from drone_stack.recordings.recording import Recording
@@ -112,9 +112,12 @@ def read_json(path: Path) -> dict[str, Any]:
     """One of a RUN's files."""
     try:
         with path.open("rb") as file:
-            return dict(json.loads(file.read(16 * MAX_YAML_BYTES)))
+            content = dict(json.loads(file.read(16 * MAX_YAML_BYTES)))
     except (ValueError, TypeError, RecursionError) as error:
         raise DroneStackError(f"{path} is cut short or damaged") from error
+    if content.get("version", RUN_VERSION) != RUN_VERSION:
+        raise DroneStackError(f"{path} is of version {content['version']}: update drone_stack")
+    return content
 
 
 def _plan_beside(recording: Path) -> FlightPlan | None:

@@ -17,7 +17,6 @@ SENSED: tuple[Topic[Any], ...] = (
     *(topics.IMU, topics.ODOMETRY, topics.RANGE, topics.BATTERY, topics.VEHICLE_STATUS),
 )
 FOR_SCORING = (topics.TRUE_ODOMETRY, topics.TRUE_CONTACT, topics.COMMAND, topics.TELEOP_COMMAND)
-REQUESTS = {"start": topics.START, "hold": topics.HOLD, "land": topics.LAND}
 TIMED = (topics.FRONT_IMAGE, topics.DOWN_IMAGE, topics.IMU, topics.ODOMETRY)
 OTHER_CLOCK_S = 1.0  # a stamp this far from its arrival is not late, but from another clock
 LONGEST_SILENCE = 300  # ticks that are played of a gap; every watchdog has fired by then
@@ -74,8 +73,10 @@ class Player:
                     tick.given.append(Message(topic, datum))
                 elif topic is topics.MISSION_STATE:
                     states.append(Message(topic, datum))
-                elif topic is topics.MISSION_REQUEST and datum.state in REQUESTS:
-                    tick.given.append(Message(REQUESTS[datum.state], Request(tick.now)))
+                elif topic is topics.MISSION_REQUEST and datum.state in topics.MISSION_REQUESTS:
+                    tick.given.append(
+                        Message(topics.MISSION_REQUESTS[datum.state], Request(tick.now))
+                    )
             yield tick
 
     def _due(self, arrival: float) -> float:

@@ -10,7 +10,7 @@ from drone_stack.core.data import Command
 from drone_stack.core.errors import DroneStackError
 from drone_stack.core.files import shipped
 from drone_stack.core.stage import Message
-from drone_stack.vehicles.contract import Driver, Link
+from drone_stack.vehicles.contract import AIRBORNE, Driver, Link
 from drone_stack.vehicles.pi.camera import MountedCamera
 from drone_stack.vehicles.pi.imu.sensor import CALIBRATION_S, Mpu6050
 from drone_stack.vehicles.pi.part import Part, Parts
@@ -34,7 +34,7 @@ class Pi(Driver):
             makers.insert(0, partial(Mpu6050, link))
         if not makers:
             raise DroneStackError("this Pi has no parts: set pi.down_camera, or give --address")
-        self._parts = Parts(makers)
+        self._parts = Parts(makers, lambda: self.status in AIRBORNE and not self.piloted)
         self.sensors = self._parts.sensors
 
     def _make_autopilot(self, address: str) -> Part:

@@ -33,17 +33,24 @@ class Part(Protocol):
 class Parts:
     """Several, connected side by side, so that a silent one is named in time."""
 
-    def __init__(self, makers: Iterable[Callable[[], Part]]) -> None:
+    def __init__(
+        self, makers: Iterable[Callable[[], Part]], must_land: Callable[[], bool] = lambda: False
+    ) -> None:
+        """Once `must_land`, the later parts are left out: a dead one would keep the drone up."""
         deadline = time.monotonic() + CONNECT_S
+        made: list[Part] = []
         self.all: list[Part] = []
         with ExitStack() as opened:
             for make in makers:
-                self.all.append(make())
-                opened.callback(self.all[-1].close)
-            for part in self.all:
+                made.append(make())
+                opened.callback(made[-1].close)
+            for part in made:
                 part.connect(deadline)
+                self.all.append(part)
+                if must_land():
+                    break
             self._opened = opened.pop_all()
-        self.sensors = (*(topic for part in self.all for topic in part.sensors), topics.DIAGNOSTICS)
+        self.sensors = (*(topic for part in made for topic in part.sensors), topics.DIAGNOSTICS)
         self._reported_at = -math.inf
 
     def sense(self, now: float) -> Iterator[Message]:

@@ -16,7 +16,6 @@ from drone_stack.vehicles.teleop.keyboard import Keyboard
 from drone_stack.vehicles.teleop.settings import TeleopSettings
 
 STANDARD_INPUT = 0
-TO_MISSION = {"start": topics.START, "hold": topics.HOLD, "land": topics.LAND}
 TO_VEHICLE = {"start": topics.VEHICLE_TAKEOFF, "land": topics.VEHICLE_LAND}
 HELP = (
     "Enter starts, h holds, l lands (again: straight down), ! cuts the motors. "
@@ -37,7 +36,7 @@ class Controls(Stage):
 
     outputs = (
         topics.TELEOP_COMMAND,
-        *TO_MISSION.values(),
+        *topics.MISSION_REQUESTS.values(),
         *TO_VEHICLE.values(),
         topics.VEHICLE_EMERGENCY,
     )
@@ -46,7 +45,9 @@ class Controls(Stage):
         """`by_hand`: no mission flies, so requests go to the vehicle."""
         self.scripted = not os.isatty(STANDARD_INPUT) and settings.gamepad is None
         self._full = np.array([settings.speed, settings.speed, settings.climb, settings.yaw_rate])
-        self._requests = (TO_VEHICLE if by_hand else TO_MISSION) | {"cut": topics.VEHICLE_EMERGENCY}
+        self._requests = (TO_VEHICLE if by_hand else topics.MISSION_REQUESTS) | {
+            "cut": topics.VEHICLE_EMERGENCY
+        }
         self._flying, self._stop = by_hand, Stop()
         self._devices: list[Keyboard | Gamepad] = []
         if settings.gamepad:
@@ -80,6 +81,7 @@ class Controls(Stage):
         except (EOFError, OSError):
             if isinstance(device, Gamepad):
                 logging.getLogger(__name__).warning("the gamepad is gone")
+                self._flying = False  # until a key shows that the pilot is still there
             self._devices.remove(device)
             device.close()
             return []

@@ -1,4 +1,4 @@
-"""A job in a process of its own, whose memory and threads then disturb no measurement."""
+"""A job in a process of its own, whose memory, threads and libraries disturb nothing here."""
 
 import multiprocessing
 import os
