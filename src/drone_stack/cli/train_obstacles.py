@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from drone_stack.cli.console import Overwrite, errors, progress_bars
+from drone_stack.core.errors import DroneStackError
 from drone_stack.core.files import check_output, remove
 
 FIRST_SEED = 20_000  # far from every world that a figure is measured in
@@ -16,13 +17,15 @@ FIRST_SEED = 20_000  # far from every world that a figure is measured in
 def command(
     out: Annotated[Path, typer.Option(help="A .tflite file; its .int8.tflite goes beside it.")],
     worlds: Annotated[int, typer.Option(min=3, max=500, help="To render, 300 pairs each.")] = 22,
-    samples: Annotated[int, typer.Option(min=1, help="To train on.")] = 900_000,
+    samples: Annotated[int, typer.Option(min=1, help="To train on.")] = 720_000,
     overwrite: Overwrite = False,
 ) -> None:
     """Render pairs of frames, and train the network that marks what is new on a route."""
     from drone_stack.learning.obstacles.pairs import render_world
     from drone_stack.perception.model_file import INT8_SUFFIX
 
+    if out.suffix != ".tflite":
+        raise DroneStackError(f"--out must end in .tflite: {out} does not")
     for model in (out, out.with_suffix(INT8_SUFFIX)):
         check_output(model, overwrite)
     folder = out.with_name(f"{out.stem}.training-{worlds}-{samples}")  # kept, if interrupted

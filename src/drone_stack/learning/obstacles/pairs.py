@@ -10,6 +10,7 @@ import numpy as np
 from drone_stack.core.camera import LEVEL_FROM_OPTICAL, resize
 from drone_stack.core.files import written_whole
 from drone_stack.core.geometry import Array, arc_lengths, rotation
+from drone_stack.learning.locator.keyframes import JPEG_QUALITY
 from drone_stack.perception.denoiser import denoise
 from drone_stack.perception.locator.views import KEYFRAME_PIXELS, ideal_camera
 from drone_stack.perception.obstacles.change import SMALL, pair_of
@@ -25,7 +26,7 @@ INDOOR_EVERY = 6
 RANGE = 14.0  # this and the lengths below are in half openings of a gate
 MARKED, UNMARKED = 1.05, 1.5  # in ranges: nearer things are marked, and further ones must not be
 APPROACH_SHARE = 0.6
-JPEG = (cv2.IMWRITE_JPEG_QUALITY, 80)
+JPEG = (cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY)
 
 
 def render_world(seed: int, file: Path) -> None:
@@ -42,7 +43,7 @@ def render_world(seed: int, file: Path) -> None:
     teacher.close()
     pairs, labels = zip(*samples, strict=True)
     with written_whole(file) as scratch:
-        np.savez(scratch, pairs=pairs, labels=labels)
+        np.savez(scratch, pairs=pairs, labels=labels, indoors=[indoors] * len(pairs))
 
 
 class _Flight:

@@ -81,14 +81,16 @@ def _paste(pair: Array, label: Array, corners: Array, surface: Array) -> None:
     label[shape > 0] = 1
 
 
-def _batches(pairs: Array, labels: Array, first_step: int) -> Iterator[Batch]:
+def _batches(pairs: Array, labels: Array, indoors: Array, first_step: int) -> Iterator[Batch]:
     for step in itertools.count(first_step):
         rng = np.random.default_rng(step)
         chosen = rng.integers(len(pairs), size=BATCH)
         images, marks = pairs[chosen], labels[chosen]
         for index, (pair, label) in enumerate(zip(images[: BLOBS + POLES], marks, strict=False)):
-            thing = _blob(images[-1 - index], rng) if index < BLOBS else _pole(pair, rng)
-            _paste(pair, label, *thing)
+            if index < BLOBS:
+                _paste(pair, label, *_blob(images[-1 - index], rng))
+            elif not indoors[chosen[index]]:  # there, a near gate's posts shift as far as that
+                _paste(pair, label, *_pole(pair, rng))
         images[::2], marks[::2] = images[::2, :, ::-1], marks[::2, :, ::-1]
         images[::3] = images[::3][..., rng.permutation(3)]
         light = rng.uniform(0.75, 1.25, (BATCH, 2, 1, 1)) * rng.uniform(
@@ -107,27 +109,27 @@ def _losses(network: nn.Module, batch: Batch) -> dict[str, Tensor]:
     return {"loss": functional.binary_cross_entropy_with_logits(odds, new.float(), weights)}
 
 
-def _read(files: Sequence[Path]) -> tuple[Array, Array]:
+def _read(files: Sequence[Path]) -> list[Array]:
     worlds = [dict(np.load(file)) for file in files]
-    pairs, labels = (np.concatenate([each[key] for each in worlds]) for key in ("pairs", "labels"))
-    return pairs, labels
+    return [np.concatenate([each[k] for each in worlds]) for k in ("pairs", "labels", "indoors")]
 
 
 def train(files: Sequence[Path], samples: int, out: Path, progress: Progress) -> History:
     """`files` are rendered worlds, of which the last are kept for validation."""
     torch.manual_seed(0)
-    pairs, labels = _read(files[:-VALID_WORLDS])
-    valid_pairs, valid_labels = map(torch.from_numpy, _read(files[-VALID_WORLDS:]))
+    pairs, labels, indoors = _read(files[:-VALID_WORLDS])
+    valid_pairs, valid_labels, _ = map(torch.from_numpy, _read(files[-VALID_WORLDS:]))
 
     def validate(network: nn.Module) -> dict[str, float]:
-        marked = (network(valid_pairs.float())["new"] > 0) & (valid_labels <= 1)
+        odds = network(valid_pairs.float().to(next(network.parameters()).device))["new"].cpu()
+        marked = (odds > 0) & (valid_labels <= 1)
         new = valid_labels == 1
         return {"valid_iou": float((marked & new).sum() / (marked | new).sum())}
 
     network, schedule = ChangeNetwork(), Schedule(max(samples // BATCH, 1), 6e-3, 0.02)
     history = fit(
         network,
-        lambda step: _batches(pairs, labels, step),
+        lambda step: _batches(pairs, labels, indoors, step),
         _losses,
         schedule,
         files[0].parent,
