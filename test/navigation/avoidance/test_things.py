@@ -81,6 +81,15 @@ def test_from_a_detour_a_far_thing_is_kept_though_the_mask_loses_it(lane, monkey
     assert kept(astray=True) and not kept(astray=False)
 
 
+@pytest.mark.parametrize(("sightings", "kept"), [(3, False), (8, True)])
+def test_a_drone_that_waits_forgets_a_glimpse_that_has_left_the_view(lane, sightings, kept):
+    things, strip = Things(lane, SETTINGS.range_m), lane.strip_of(lane.keyframe_at(20), 20)
+    things._things = [Thing(23.0, 0.1, 4.0, 4.5, sightings)]
+    for _ in range(10):
+        things.update(strip, np.zeros((STRIP.height, STRIP.width), np.uint8), [], 20.0)
+    assert bool(things) == kept
+
+
 def test_a_gate_in_front_does_not_draw_a_thing_to_itself(lane, monkeypatch):
     def lent(true):
         return sharp(true - 6 if 9.5 < true < 10 else true)

@@ -88,6 +88,8 @@ class Things:
     def update(self, strip: Strip, mask: Array, earlier: Sequence[View], along: float) -> None:
         """`mask` is 1 where the strip shows something new."""
         patches = _patches(mask)
+        # Out of view a thing is kept, but a drone that waits would wait for a glimpse for ever.
+        lasting = BELIEVED if self.passing else WELL_SEEN
         kept = [thing for thing in self._things if thing.along > along - self._range_m]
         for thing in sorted(kept, key=lambda thing: thing.along):
             thing.hiding_rad = 0.0
@@ -106,7 +108,7 @@ class Things:
                 elif not self._measure(thing, strip, mask, columns, earlier, along):
                     continue  # it stays where it is, and what is behind it is followed too
                 patches = [patch for patch in patches if patch not in own]
-            elif strip.sees(sides.mean(axis=0, keepdims=True)).all() or thing.sightings < BELIEVED:
+            elif thing.sightings < lasting or strip.sees(sides.mean(axis=0, keepdims=True)).all():
                 self._fade(thing)
         for patch in patches:
             kept.append(Thing(along + GUESS * self._range_m, (GUESS_SIGMA * self._range_m) ** 2))
