@@ -86,7 +86,7 @@ def test_it_slows_for_what_hides_the_route_however_far_that_seems(route, monkeyp
     monkeypatch.setattr(things, "depth_of", lambda *_: Depth(13.0, 0.2, 11.0))
     drone, taught = Standing(route, cruise=5.6), route.image(KEYFRAME)
     blocked, width = taught.copy(), taught.shape[1]
-    blocked[:, round(0.4 * width) : round(0.6 * width)] = (150, 40, 120)
+    blocked[:, round(0.3 * width) : round(0.5 * width)] = (150, 40, 120)  # the route bends left
     assert drone.shown(taught, 1)[1] == 5.6
     assert 1.6 <= drone.shown(blocked, 2)[1] < 2.2  # the part across the route stays whole
 
