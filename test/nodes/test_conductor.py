@@ -6,7 +6,7 @@ from contextlib import closing
 import outsider
 import psutil
 import pytest
-from toy_graph import STAGES, Pilot, ToySettings, broken
+from toy_graph import STAGES, Ailing, Pilot, ToySettings, broken
 
 from drone_stack.core import topics
 from drone_stack.core.data import Request
@@ -78,6 +78,12 @@ def test_a_namespaced_graph_listens_on_loopback_and_obeys_its_own_service(monkey
             assert user.stdout.read() == "True\n"
         graph.tick((n + 1) * TICK_S)
         assert dict(graph.tick((n + 2) * TICK_S))[topics.VEHICLE_STATUS].state == "landed"
+
+
+def test_in_real_time_the_mission_outlives_a_node_that_fails(caplog):
+    with conducted({"locator": Ailing, "mission": Pilot}) as graph:
+        assert all(topics.MISSION_STATE in dict(graph.tick(n * TICK_S)) for n in range(3))
+    assert caplog.messages == ["the locator node has failed: keyframes.zip is damaged"]
 
 
 def test_a_node_that_cannot_start_gives_its_own_reason(capfd):

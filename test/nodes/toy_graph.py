@@ -69,6 +69,13 @@ class Pilot(Stage):
             yield Message(topics.VEHICLE_LAND, Request(now))
 
 
+class Ailing(Stage):
+    inputs = (topics.ODOMETRY,)
+
+    def step(self, now, inbox):
+        raise DroneStackError("keyframes.zip is damaged")
+
+
 def broken():
     raise DroneStackError("model.tflite is cut short")
 
