@@ -27,6 +27,7 @@ from drone_stack.pipeline.turns import (
 )
 
 FROZEN_S = 10.0  # of wall-clock time without an answer
+SETTLE_S = 0.3  # for what a skipped node was sent: arriving later, it would pass for a new turn's
 
 log = logging.getLogger(__name__)
 
@@ -88,6 +89,8 @@ class Conductor:
                 watched += self._look_in_on(node)
                 if node.skipped:
                     continue
+                if CLOCK_OWNER in self.nodes:
+                    time.sleep(SETTLE_S)
             turn, node.next_turn = node.next_turn, Turn()
             turn.now, turn.patience_s = now, self._frozen_s / 2
             node.tell(turn)
