@@ -6,8 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from drone_stack.cli.console import AsJson, Overwrite, errors, print_rows, progress_bars
-from drone_stack.core.errors import DroneStackError
-from drone_stack.core.files import check_output
+from drone_stack.core.files import check_model_name, check_output
 from drone_stack.core.settings import validated
 from drone_stack.learning.landing.recipe import RECIPES, Outputs, Recipe
 
@@ -65,8 +64,7 @@ def command(
     from drone_stack.perception.landing.segmenter import GroundSegmenter, Limits
     from drone_stack.perception.landing.settings import ZoneSettings
 
-    if out.suffix != ".tflite":
-        raise DroneStackError(f"--out must end in .tflite: {out} does not")
+    check_model_name(out)
     outputs = Outputs.beside(out)
     for path in outputs:
         check_output(path, overwrite)

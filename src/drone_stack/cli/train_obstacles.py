@@ -8,8 +8,7 @@ from typing import Annotated
 import typer
 
 from drone_stack.cli.console import Overwrite, errors, progress_bars
-from drone_stack.core.errors import DroneStackError
-from drone_stack.core.files import check_output, remove
+from drone_stack.core.files import check_model_name, check_output, remove
 
 FIRST_SEED = 20_000  # far from every world that a figure is measured in
 
@@ -24,8 +23,7 @@ def command(
     from drone_stack.learning.obstacles.pairs import render_world
     from drone_stack.perception.model_file import INT8_SUFFIX
 
-    if out.suffix != ".tflite":
-        raise DroneStackError(f"--out must end in .tflite: {out} does not")
+    check_model_name(out)
     for model in (out, out.with_suffix(INT8_SUFFIX)):
         check_output(model, overwrite)
     folder = out.with_name(f"{out.stem}.training-{worlds}-{samples}")  # kept, if interrupted

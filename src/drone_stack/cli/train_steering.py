@@ -7,7 +7,7 @@ import typer
 
 from drone_stack.cli.console import Overwrite, errors, progress_bars
 from drone_stack.core.errors import DroneStackError
-from drone_stack.core.files import check_output
+from drone_stack.core.files import check_model_name, check_output
 from drone_stack.core.settings import validated
 from drone_stack.learning.steering.recipes import RECIPES, Recipe
 from drone_stack.learning.steering.samples import Labels, Split
@@ -50,8 +50,7 @@ def command(
     overwrite: Overwrite = False,
 ) -> None:
     """Train a steering model. Beside it go a checkpoint (.safetensors) and its curves (.png)."""
-    if out.suffix != ".tflite":
-        raise DroneStackError(f"--out must end in .tflite: {out} does not")
+    check_model_name(out)
     if start and backbone:
         raise DroneStackError("--start brings its own backbone: leave out --backbone")
     for suffix in (".tflite", ".safetensors", ".png", *[".int8.tflite"] * int8):

@@ -40,6 +40,11 @@ def check_output(
             raise DroneStackError(f"{given} lies inside {path}, and would be lost with it")
 
 
+def check_model_name(out: Path) -> None:
+    if out.suffix != ".tflite":
+        raise DroneStackError(f"--out must end in .tflite: {out} does not")
+
+
 def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
